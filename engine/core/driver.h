@@ -1,0 +1,118 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "engine/core/planes.h"
+
+namespace gibbs {
+
+struct Measurement {
+  double data_energy = 0;
+  double prior_energy = 0;
+  // No solution has a lower energy.
+  std::optional<double> lower_bound;
+  // The part of the energy that every solution pays. Relative tolerances leave it out, so adding
+  // a constant to the costs changes nothing.
+  double constant = 0;
+
+  double energy() const { return data_energy + prior_energy; }
+  // (energy - bound) / (energy - constant); infinite without a bound or a finite energy.
+  double RelativeGap() const;
+};
+
+// An iterative method. It only steps and measures: Drive() decides when, and when to stop.
+class Solver {
+ public:
+  virtual ~Solver() = default;
+
+  // Runs between 1 and `most` iterations and returns how many, or 0 at a fixed point.
+  virtual int Step(int most) = 0;
+  // Measures the best solution so far, which is the one that the solver then returns.
+  virtual Measurement Measure() = 0;
+  // A thumbnail of the solution last measured.
+  virtual Image Preview() const = 0;
+};
+
+// In the order of the API's StopReason.
+enum class StopReason { kConverged = 1, kStalled, kIterationLimit, kTimeBudget, kFinishRequested };
+
+// Every rule counts iterations, not seconds, so a run repeats exactly.
+struct StopRule {
+  int max_iterations = 1000;
+  // Stop at this relative gap or less.
+  double gap_tolerance = 0;
+  // Iterations between measurements; as the run grows long they become rarer.
+  int measure_interval = 1;
+  // The gap falls as a power of the iteration count: measure where it should meet the tolerance.
+  bool extrapolate_gap = false;
+  // Stop when `patience` measurements in a row have moved energy and bound by less than this share
+  // of the energy. No patience: never.
+  double stall_tolerance = 0;
+  int patience = 0;
+};
+
+struct Progress {
+  std::string_view stage;
+  double fraction = 0;  // Of this stage, estimated; never decreases.
+  int iteration = 0;    // Counted through all stages.
+  double seconds = 0;
+  Measurement measurement;
+};
+
+// The link between a running job and whoever started it.
+class RunControl {
+ public:
+  using Observer = std::function<void(const Progress&, absl::FunctionRef<Image()> preview)>;
+
+  struct Options {
+    std::optional<double> time_budget_seconds;
+    // Set from any thread to end the job with the best result so far.
+    const std::atomic<bool>* finish_now = nullptr;
+    Observer observer;
+  };
+
+  RunControl() = default;
+  explicit RunControl(Options options) : options_(std::move(options)) {}
+
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+  int iterations() const { return iterations_; }
+  void AddIterations(int count) { iterations_ += count; }
+
+  // Why the job should wrap up now, if it should.
+  std::optional<StopReason> Interruption() const;
+  void Report(std::string_view stage, double fraction, const Measurement& measurement,
+              absl::FunctionRef<Image()> preview) const;
+
+ private:
+  Options options_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  int iterations_ = 0;
+};
+
+struct SolveSummary {
+  Measurement measurement;
+  StopReason stop_reason = StopReason::kConverged;
+};
+
+// The one iteration loop. It measures at least once, so the solver always holds a solution after.
+SolveSummary Drive(Solver& solver, const StopRule& rule, std::string_view stage,
+                   RunControl& control);
+
+// How much time a job trades for quality where its options leave the choice open.
+enum class Effort { kFast, kDefault, kBest };
+
+template <class T>
+T ByEffort(Effort effort, T fast, T standard, T best) {
+  if (effort == Effort::kFast) return fast;
+  return effort == Effort::kBest ? best : standard;
+}
+
+}  // namespace gibbs

@@ -1,0 +1,42 @@
+#include "engine/core/parallel.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <optional>
+
+namespace gibbs {
+
+struct ThreadPool::Control {
+  explicit Control(int threads) : limit(tbb::global_control::max_allowed_parallelism, threads) {}
+  tbb::global_control limit;
+};
+
+ThreadPool::ThreadPool(int threads) : control_(std::make_unique<Control>(threads)) {}
+ThreadPool::~ThreadPool() = default;
+
+void WithThreads(int threads, absl::FunctionRef<void()> work) {
+  // Kept between jobs, because workers are slow to find a new arena.
+  thread_local std::optional<tbb::task_arena> arena;
+  if (!arena || arena->max_concurrency() != threads) arena.emplace(threads);
+  arena->execute(work);
+}
+
+int ThreadCount() { return tbb::this_task_arena::max_concurrency(); }
+
+void ParallelFor(int count, absl::FunctionRef<void(int)> body) {
+  const std::atomic<bool>* flag = CancellationScope::Current();
+  const auto run = [&](int index) {
+    const CancellationScope scope(flag);
+    ThrowIfCancelled();
+    body(index);
+  };
+  if (count == 1) {
+    run(0);
+  } else {
+    tbb::parallel_for(0, count, run);
+  }
+}
+
+}  // namespace gibbs

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/mrf/message_scale.h"
+
+namespace gibbs {
+
+enum class MessageMethod {
+  kTreeReweighted,  // Min-sum; a node's belief is shared between the chains through it.
+  kMinSum,
+  kSumProduct,
+};
+
+// One message an edge, updated node by node in raster order and back.
+class MessageStore {
+ public:
+  virtual ~MessageStore() = default;
+
+  // A forward and a backward pass. For kTreeReweighted, returns a bound on the scaled energy.
+  virtual double Iterate() = 0;
+  // Min-sum: labels the nodes in order, each given the labels before it and the messages from the
+  // nodes after it. Sum-product: the most probable label of each node.
+  virtual void Decode(Labeling& labeling) = 0;
+  // Sum-product: the probability of each node's label.
+  virtual void Confidence(const Labeling& labeling, Image& probability) = 0;
+};
+
+std::unique_ptr<MessageStore> MakeGridMessages(const Model& model, const MessageScale& scale,
+                                               MessageMethod method);
+double GridMessageBytes(const ModelSize& size);
+
+}  // namespace gibbs

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/mrf/model.h"
+
+namespace gibbs {
+
+// In the order of the API's DiscreteSolver.
+enum class MrfSolver {
+  kAuto = 1,
+  kTrws,
+  kMaxflow,
+  kExpansion,
+  kSwap,
+  kBeliefPropagation,
+  kSumProduct,
+  kIcm,
+  kAnnealing,
+};
+
+enum class Cooling { kGeometric = 1, kLinear, kLogarithmic };
+
+// What is unset follows from the effort or the costs.
+struct MrfOptions {
+  MrfSolver solver = MrfSolver::kAuto;
+  Effort effort = Effort::kDefault;
+  uint64_t seed = 0;
+  std::optional<int> max_iterations;
+  std::optional<double> tolerance;  // Of the gap to the lower bound, relative to the energy.
+  double change_rate = 0;           // ICM stops when a sweep changes at most this share of labels.
+  double temperature = 1;           // Probabilities are proportional to exp(-E / temperature).
+  std::optional<double> start_temperature;
+  std::optional<double> end_temperature;
+  Cooling cooling = Cooling::kGeometric;
+  bool confidence = false;
+
+  absl::Status Validate() const;
+};
+
+struct MrfResult {
+  Labeling labeling;
+  Image confidence;  // If asked for: the marginal probability of each node's label.
+  std::vector<MrfSolver> solvers;
+  SolveSummary summary;
+};
+
+// Minimises a model's energy. `initial` may be empty; otherwise the result is no worse than it.
+absl::StatusOr<MrfResult> SolveMrf(const Model& model, const MrfOptions& options, Labeling initial,
+                                   RunControl& control);
+
+// An upper bound on the memory that SolveMrf allocates, its result included.
+double SolveMrfBytes(const ModelSize& size, const MrfOptions& options);
+
+}  // namespace gibbs

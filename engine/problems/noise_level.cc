@@ -1,0 +1,142 @@
+#include "engine/problems/noise_level.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "engine/core/parallel.h"
+
+namespace gibbs {
+namespace {
+
+constexpr int kSide = 8;
+constexpr int kMaxBlocks = 1024;
+constexpr int kFirstFineFrequency = 6;  // Horizontal plus vertical.
+constexpr int kCoarseCount = kFirstFineFrequency * (kFirstFineFrequency + 1) / 2 - 1;
+constexpr int kFineCount = kSide * kSide - 1 - kCoarseCount;
+
+using Block = std::array<double, size_t{kSide} * kSide>;  // Row by row.
+
+struct BlockPower {
+  double coarse = 0;  // Mean squares of coefficients.
+  double fine = 0;
+  bool clipped = false;
+};
+
+// The orthonormal DCT of the columns, transposed: twice makes the two-dimensional transform.
+Block TransformAndTranspose(const Block& block) {
+  static const Block basis = [] {
+    Block cosines;
+    for (int at = 0; at < kSide; ++at) {
+      for (int frequency = 0; frequency < kSide; ++frequency) {
+        cosines[at * kSide + frequency] =
+            std::sqrt((frequency == 0 ? 1.0 : 2.0) / kSide) *
+            std::cos(std::numbers::pi * (at + 0.5) * frequency / kSide);
+      }
+    }
+    return cosines;
+  }();
+  Block result{};
+  for (int x = 0; x < kSide; ++x) {
+    for (int y = 0; y < kSide; ++y) {
+      for (int frequency = 0; frequency < kSide; ++frequency) {
+        result[x * kSide + frequency] += block[y * kSide + x] * basis[y * kSide + frequency];
+      }
+    }
+  }
+  return result;
+}
+
+BlockPower MeasureBlock(const Image& image, int channel, int top, int left) {
+  Block block;
+  for (int y = 0; y < kSide; ++y)
+    std::copy_n(image.Row(top + y, channel) + left, kSide, &block[size_t{kSide} * y]);
+  const auto [least, greatest] = std::ranges::minmax_element(block);
+  const auto count = [&](double value) { return std::ranges::count(block, value); };
+  // Noise rarely repeats its extremes; saturated or blank areas do, and hide the noise.
+  constexpr int kMostRepeats = 3;
+  BlockPower power{.clipped = std::max(count(*least), count(*greatest)) > kMostRepeats};
+  const Block coefficients = TransformAndTranspose(TransformAndTranspose(block));
+  for (int v = 0; v < kSide; ++v) {
+    for (int u = v == 0 ? 1 : 0; u < kSide; ++u) {
+      const double square = coefficients[v * kSide + u] * coefficients[v * kSide + u];
+      u + v < kFirstFineFrequency ? power.coarse += square / kCoarseCount
+                                  : power.fine += square / kFineCount;
+    }
+  }
+  return power;
+}
+
+double Median(std::vector<double>& values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+NoiseLevel FromBlocks(const Image& image, int channel) {
+  const Extent extent = image.extent();
+  const int64_t across = extent.width / (kSide / 2) - 1;  // Blocks overlap by half.
+  const int64_t down = extent.height / (kSide / 2) - 1;
+  const int64_t total = across * down * extent.depth;
+  std::vector<BlockPower> blocks(std::min<int64_t>(total, kMaxBlocks));
+  NoiseLevel level;
+  for (int64_t i = 0; i < std::ssize(blocks); ++i) {
+    // Evenly spread rows, and columns by the golden ratio, so no pattern of the image is favoured.
+    const int64_t line = i * total / std::ssize(blocks) / across;
+    const double column = std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0);
+    const int64_t left = total > kMaxBlocks
+                             ? static_cast<int64_t>(column * static_cast<double>(across))
+                             : i % across;
+    blocks[i] = MeasureBlock(
+        image, channel, static_cast<int>(line / down * extent.height + line % down * kSide / 2),
+        static_cast<int>(left * kSide / 2));
+    level.detail += std::sqrt(blocks[i].coarse) / static_cast<double>(blocks.size());
+  }
+  const auto usable = std::ranges::count(blocks, false, &BlockPower::clipped);
+  if (usable * 4 >= std::ssize(blocks))
+    std::erase_if(blocks, [](const BlockPower& b) { return b.clipped; });
+  std::ranges::sort(blocks, {}, &BlockPower::coarse);
+  std::vector<double> fine(std::max(std::min<size_t>(blocks.size(), 16), blocks.size() / 6));
+  for (size_t i = 0; i < fine.size(); ++i) fine[i] = blocks[i].fine;
+  // The median of a chi-square with k degrees is about k (1 - 2 / 9k)^3.
+  level.sigma = std::sqrt(Median(fine) / std::pow(1 - 2.0 / (9 * kFineCount), 3));
+  return level;
+}
+
+// For images too narrow for a block: the median difference between neighbours.
+NoiseLevel FromDifferences(const Image& image, int channel) {
+  constexpr size_t kMaxSamples = 1 << 16;
+  std::vector<double> differences;
+  for (int row = 0; row < image.rows() && differences.size() < kMaxSamples; ++row) {
+    const float* values = image.Row(row, channel);
+    for (int x = 0; x < image.width() && differences.size() < kMaxSamples; ++x) {
+      if (x > 0) differences.push_back(std::abs(double{values[x]} - values[x - 1]));
+      if (row > 0)
+        differences.push_back(std::abs(double{values[x]} - image.Row(row - 1, channel)[x]));
+    }
+  }
+  constexpr double kMedianPerSigma = 0.6745 * std::numbers::sqrt2;
+  const double sigma = differences.empty() ? 0 : Median(differences) / kMedianPerSigma;
+  return {sigma, 2 * sigma};
+}
+
+}  // namespace
+
+NoiseLevel EstimateNoise(const Image& image) {
+  const bool has_blocks = std::min(image.width(), image.extent().height) >= kSide;
+  std::vector<NoiseLevel> levels(image.channels());
+  ParallelFor(image.channels(), [&](int channel) {
+    levels[channel] = has_blocks ? FromBlocks(image, channel) : FromDifferences(image, channel);
+  });
+  NoiseLevel mean;
+  for (const NoiseLevel& level : levels) {
+    mean.sigma += level.sigma * level.sigma / image.channels();
+    mean.detail += level.detail / image.channels();
+  }
+  mean.sigma = std::sqrt(mean.sigma);
+  return mean;
+}
+
+}  // namespace gibbs
