@@ -1,0 +1,119 @@
+#include "client/cli/files.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+#include <google/protobuf/util/json_util.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <set>
+
+namespace gibbs {
+namespace {
+
+namespace fs = std::filesystem;
+
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+absl::Status SystemError(absl::string_view action, const std::string& path) {
+  return Invalid("cannot ", action, " ", path, ": ", std::strerror(errno));
+}
+
+class FirstError : public google::protobuf::io::ErrorCollector {
+ public:
+  void AddError(int line, int /*column*/, const std::string& message) override {
+    if (text.empty()) text = absl::StrCat("line ", line + 1, ": ", message);
+  }
+  std::string text;
+};
+
+// Follows links, so that writing replaces the file that a link names and not the link.
+fs::path Resolve(const std::string& path) {
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path), error);
+  return error ? fs::absolute(path) : resolved;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  const File file(std::fopen(path.c_str(), "rb"), std::fclose);
+  if (!file) return SystemError("read", path);
+  std::string bytes;
+  std::error_code not_regular;
+  if (const auto size = fs::file_size(path, not_regular); !not_regular) bytes.reserve(size);
+  std::array<char, size_t{1} << 16> block;
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get()))
+    bytes.append(block.data(), count);
+  if (std::ferror(file.get()) != 0) return SystemError("read", path);
+  return bytes;
+}
+
+absl::Status ReadMessage(const std::string& path, google::protobuf::Message& message) {
+  GIBBS_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  GIBBS_REQUIRE(!absl::StrContains(bytes, '\0'), path, ": it is not plain text; save it as UTF-8");
+  const std::string text(absl::StripPrefix(bytes, "\ufeff"));
+  if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(text), "{")) {
+    const auto status = google::protobuf::util::JsonStringToMessage(text, &message);
+    GIBBS_REQUIRE(status.ok(), path, ": ", status.message().ToString());
+    return absl::OkStatus();
+  }
+  FirstError error;
+  google::protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  GIBBS_REQUIRE(parser.ParseFromString(text, &message), path, ": ", error.text);
+  return absl::OkStatus();
+}
+
+absl::Status CheckDestinations(const std::vector<std::string>& outputs,
+                               const std::vector<std::string>& inputs) {
+  std::set<fs::path> seen;
+  for (const std::string& output : outputs) {
+    const fs::path path = Resolve(output);
+    std::error_code missing;
+    GIBBS_REQUIRE(seen.insert(path).second, output, " is named for two outputs");
+    GIBBS_REQUIRE(!fs::exists(path, missing) || fs::is_regular_file(path, missing), "cannot write ",
+                  output, ": it is not a regular file");
+    if (access((path.parent_path() / ".").c_str(), W_OK) != 0) return SystemError("write", output);
+    for (const std::string& input : inputs) {
+      GIBBS_REQUIRE(!fs::equivalent(path, input, missing), "will not write over the input ", input);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteFiles(const std::vector<FileContent>& files) {
+  std::vector<fs::path> drafts;
+  const absl::Cleanup remove_drafts = [&drafts] {
+    for (const fs::path& draft : drafts) std::remove(draft.c_str());
+  };
+  for (const auto& [path, bytes] : files) {
+    const fs::path target = Resolve(path);
+    const fs::path draft =
+        target.parent_path() / absl::StrCat(".gibbs-", getpid(), "-", drafts.size());
+    File file(std::fopen(draft.c_str(), "wbx"), std::fclose);
+    if (!file) return SystemError("write", path);
+    drafts.push_back(draft);
+    std::error_code missing;
+    const fs::file_status replaced = fs::status(target, missing);
+    if (!missing) fs::permissions(draft, replaced.permissions(), missing);
+    if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+        std::fclose(file.release()) != 0) {
+      return SystemError("write", path);
+    }
+  }
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (std::rename(drafts[i].c_str(), Resolve(files[i].path).c_str()) != 0)
+      return SystemError("write", files[i].path);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace gibbs

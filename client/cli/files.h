@@ -1,0 +1,30 @@
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/core/status.h"
+
+namespace gibbs {
+
+absl::StatusOr<std::string> ReadFile(const std::string& path);
+
+// Reads protobuf JSON, if the file starts with a brace, or else protobuf text.
+absl::Status ReadMessage(const std::string& path, google::protobuf::Message& message);
+
+// Refuses destinations that cannot be written, repeat each other or are one of the inputs.
+absl::Status CheckDestinations(const std::vector<std::string>& outputs,
+                               const std::vector<std::string>& inputs);
+
+struct FileContent {
+  std::string path;
+  std::string_view bytes;
+};
+
+// Writes all the files beside their destinations first, so a failure leaves none, whole or partial.
+absl::Status WriteFiles(const std::vector<FileContent>& files);
+
+}  // namespace gibbs

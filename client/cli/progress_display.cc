@@ -1,0 +1,60 @@
+#include "client/cli/progress_display.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace gibbs {
+namespace {
+
+constexpr int kBarWidth = 16;
+constexpr double kSecondsPerFrame = 0.04;
+constexpr double kSecondsPerLine = 1;
+
+}  // namespace
+
+ProgressDisplay::ProgressDisplay() : terminal_(isatty(STDERR_FILENO) != 0) {}
+
+ProgressDisplay::~ProgressDisplay() {
+  if (terminal_) Print("");
+}
+
+void ProgressDisplay::Show(const v1::RunResponse& event) {
+  if (event.has_queued())
+    Print(absl::StrFormat("queued at position %d", event.queued().position()));
+  if (event.has_started() && terminal_) Print("started");
+  if (!event.has_progress()) return;
+  const v1::Progress& progress = event.progress();
+  if (progress.stage() == stage_ && progress.fraction() < 1 && progress.seconds() < next_seconds_)
+    return;
+  stage_ = progress.stage();
+  next_seconds_ = progress.seconds() + (terminal_ ? kSecondsPerFrame : kSecondsPerLine);
+
+  std::string line = absl::CEscape(stage_);
+  if (terminal_) {
+    const int filled = std::clamp(static_cast<int>(progress.fraction() * kBarWidth), 0, kBarWidth);
+    absl::StrAppendFormat(&line, " [%-*s]", kBarWidth, std::string(filled, '#'));
+  }
+  absl::StrAppendFormat(&line, " %3.0f%%  energy %.8g", 100 * progress.fraction(),
+                        progress.energy());
+  if (progress.has_lower_bound())
+    absl::StrAppendFormat(&line, "  bound %.8g", progress.lower_bound());
+  absl::StrAppendFormat(&line, "  iteration %d  %.2f s", progress.iteration(), progress.seconds());
+  Print(line);
+}
+
+void ProgressDisplay::Print(const std::string& line) const {
+  if (!terminal_) {
+    absl::FPrintF(stderr, "%s\n", line);
+    return;
+  }
+  // A line that wraps could not be redrawn.
+  winsize window{};
+  const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
+  absl::FPrintF(stderr, "\r%s\x1b[K", line.substr(0, known ? window.ws_col - 1 : line.size()));
+}
+
+}  // namespace gibbs

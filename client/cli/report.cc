@@ -1,0 +1,114 @@
+#include "client/cli/report.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <google/protobuf/stubs/strutil.h>
+
+#include <cmath>
+
+#include "proto/fields.h"
+
+namespace gibbs {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using google::protobuf::SimpleDtoa;
+
+struct Member {
+  const FieldDescriptor* field;
+  std::string json;
+};
+
+// The service's strings are its own names and versions, for which C and JSON escapes agree.
+std::string Quoted(const std::string& text) {
+  return absl::StrCat("\"", absl::CEscape(text), "\"");
+}
+
+// `index` is ignored for a singular field.
+std::string ValueJson(const Message& message, const FieldDescriptor* field, int index) {
+  const google::protobuf::Reflection& from = *message.GetReflection();
+#define GIBBS_VALUE(Type)                                               \
+  (field->is_repeated() ? from.GetRepeated##Type(message, field, index) \
+                        : from.Get##Type(message, field))
+  switch (field->cpp_type()) {
+    case FieldDescriptor::CPPTYPE_MESSAGE:
+      return FlatJson(GIBBS_VALUE(Message));
+    case FieldDescriptor::CPPTYPE_ENUM:
+      return Quoted(ShortName(*GIBBS_VALUE(Enum)));
+    case FieldDescriptor::CPPTYPE_STRING:
+      return Quoted(GIBBS_VALUE(String));
+    case FieldDescriptor::CPPTYPE_BOOL:
+      return GIBBS_VALUE(Bool) ? "true" : "false";
+    case FieldDescriptor::CPPTYPE_INT32:
+      return absl::StrCat(GIBBS_VALUE(Int32));
+    case FieldDescriptor::CPPTYPE_INT64:
+      return absl::StrCat(GIBBS_VALUE(Int64));
+    default:
+      return std::isfinite(GIBBS_VALUE(Double)) ? SimpleDtoa(GIBBS_VALUE(Double)) : "null";
+  }
+#undef GIBBS_VALUE
+}
+
+void AddMembers(const Message& message, std::vector<Member>& members) {
+  const google::protobuf::Reflection& from = *message.GetReflection();
+  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor* field = message.GetDescriptor()->field(i);
+    if (field->is_repeated()) {
+      std::vector<std::string> items(from.FieldSize(message, field));
+      for (int index = 0; index < std::ssize(items); ++index)
+        items[index] = ValueJson(message, field, index);
+      members.push_back({field, absl::StrCat("[", absl::StrJoin(items, ", "), "]")});
+    } else if (field->has_presence() && !from.HasField(message, field)) {
+      if (field->message_type() == nullptr) members.push_back({field, "null"});
+    } else if (field->real_containing_oneof() != nullptr && field->message_type() != nullptr) {
+      AddMembers(from.GetMessage(message, field), members);
+    } else {
+      members.push_back({field, ValueJson(message, field, 0)});
+    }
+  }
+}
+
+std::vector<Member> Members(const Message& message) {
+  std::vector<Member> members;
+  AddMembers(message, members);
+  return members;
+}
+
+}  // namespace
+
+std::string FlatJson(const Message& message) {
+  const auto append = [](std::string* text, const Member& member) {
+    absl::StrAppend(text, Quoted(member.field->name()), ": ", member.json);
+  };
+  return absl::StrCat("{", absl::StrJoin(Members(message), ", ", append), "}");
+}
+
+std::string PlainText(const Message& message) {
+  std::string text;
+  for (auto& [field, json] : Members(message)) {
+    if (json == "null" || json == "[]" || field->message_type() != nullptr) continue;
+    if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE && !field->is_repeated()) {
+      json = absl::StrFormat("%.10g", std::stod(json));
+    }
+    std::erase_if(json,
+                  [](char letter) { return letter == '"' || letter == '[' || letter == ']'; });
+    absl::StrAppend(&text, field->name(), ": ", json, "\n");
+  }
+  return text;
+}
+
+std::string TraceCsv(const std::vector<v1::Progress>& trace) {
+  std::string csv = "iteration,seconds,energy,data_energy,prior_energy,lower_bound,stage\n";
+  for (const v1::Progress& point : trace) {
+    absl::StrAppendFormat(&csv, "%d,%.6f,%s,%s,%s,%s,%s\n", point.iteration(), point.seconds(),
+                          SimpleDtoa(point.energy()), SimpleDtoa(point.data_energy()),
+                          SimpleDtoa(point.prior_energy()),
+                          point.has_lower_bound() ? SimpleDtoa(point.lower_bound()) : "",
+                          point.stage());
+  }
+  return csv;
+}
+
+}  // namespace gibbs

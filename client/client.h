@@ -1,0 +1,64 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "gibbs/v1/service.pb.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace gibbs {
+
+// Lets another thread end a running job.
+class Interrupter {
+ public:
+  // The job ends early with its best result so far.
+  void FinishNow() { Raise(finish_); }
+  // The job ends with CANCELLED.
+  void Cancel() { Raise(cancel_); }
+
+ private:
+  friend class Client;
+
+  // An action that happens once it is both wanted and possible, in either order.
+  struct Request {
+    bool wanted = false;
+    std::function<void()> action;
+  };
+  void Raise(Request& request);
+  void Arm(Request& request, std::function<void()> action);
+
+  std::mutex mutex_;
+  Request finish_;
+  Request cancel_;
+};
+
+// Runs jobs on a Gibbs server. It may be used from several threads.
+class Client {
+ public:
+  using EventHandler = std::function<void(const v1::RunResponse&)>;
+
+  explicit Client(std::shared_ptr<grpc::Channel> channel) : channel_(std::move(channel)) {}
+  // `address` is HOST:PORT. The connection is made by the first call.
+  static Client Connect(const std::string& address);
+
+  // Sends large inputs in chunks and returns whole outputs. `on_event` sees the queue position, the
+  // start, progress and previews.
+  absl::StatusOr<v1::ProcessResponse> Run(v1::Job job, const EventHandler& on_event = nullptr,
+                                          Interrupter* interrupter = nullptr) const;
+  absl::StatusOr<v1::GetServerInfoResponse> Info() const;
+  // OK if the server reports that it is serving.
+  absl::Status Health() const;
+
+ private:
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+}  // namespace gibbs

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "engine/core/status.h"
+#include "server/codecs/array.h"
+
+namespace gibbs {
+
+// What a file is expected to hold.
+enum class Content {
+  kPicture,  // A palette gives colours.
+  kIndices,  // A palette gives its indices, and samples of under 8 bits are not stretched.
+  kMatrix,   // As kIndices, and plain text is read as rows of numbers.
+};
+
+// Recognises a file by its content and reads its header, allocating nothing for pixels.
+absl::StatusOr<ArrayInfo> ProbeFile(std::string_view file, Content content);
+
+// The result may point into `file`. EXIF orientation is applied.
+absl::StatusOr<Array> DecodeFile(std::string_view file, Content content);
+
+// For the adapters. They throw it, also from a C library's error handler, which must not return.
+class CodecError : public std::runtime_error {
+ public:
+  template <class... Pieces>
+  explicit CodecError(const Pieces&... pieces) : std::runtime_error(absl::StrCat(pieces...)) {}
+};
+
+// An adapter for one format. With `pixels` false it stops after the header and sets only `info`.
+using ReadFunction = Array (*)(std::string_view file, Content content, bool pixels);
+
+}  // namespace gibbs

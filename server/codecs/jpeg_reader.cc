@@ -1,0 +1,60 @@
+#include "server/codecs/jpeg_reader.h"
+
+#include <jerror.h>
+
+#include <array>
+
+#include "engine/core/cancellation.h"
+#include "server/codecs/codec.h"
+#include "server/codecs/orientation.h"
+
+namespace gibbs {
+namespace {
+
+// Each scan is a pass over the image, and takes only a few bytes of the file.
+constexpr int kMaxScans = 100;
+
+[[noreturn]] void Fail(j_common_ptr decoder) {
+  if (decoder->err->msg_code == JWRN_JPEG_EOF) throw CodecError("the file is cut short");
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  decoder->err->format_message(decoder, message.data());
+  throw CodecError(message.data());
+}
+
+void FailOnLostData(j_common_ptr decoder, int level) {
+  const int code = decoder->err->msg_code;
+  const bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
+                        code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
+  if (level < 0 && !harmless) Fail(decoder);
+}
+
+void CheckProgress(j_common_ptr decoder) {
+  ThrowIfCancelled();
+  if (reinterpret_cast<j_decompress_ptr>(decoder)->input_scan_number > kMaxScans) {
+    throw CodecError("it has more than the limit of ", kMaxScans, " scans");
+  }
+}
+
+}  // namespace
+
+JpegReader::JpegReader(std::string_view file) {
+  get()->err = jpeg_std_error(&errors_);
+  errors_.error_exit = Fail;
+  errors_.emit_message = FailOnLostData;
+  jpeg_create_decompress(get());
+  progress_.progress_monitor = CheckProgress;
+  get()->progress = &progress_;
+  jpeg_mem_src(get(), reinterpret_cast<const unsigned char*>(file.data()), file.size());
+  jpeg_save_markers(get(), JPEG_APP0 + 1, 0xffff);
+  jpeg_read_header(get(), TRUE);
+}
+
+int JpegReader::Orientation() const {
+  for (const auto* marker = decoder_.state.marker_list; marker != nullptr; marker = marker->next) {
+    const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (data.starts_with("Exif")) return ExifOrientation({marker->data, marker->data_length});
+  }
+  return 1;
+}
+
+}  // namespace gibbs

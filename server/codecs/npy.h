@@ -1,0 +1,13 @@
+#pragma once
+
+#include "server/codecs/codec.h"
+
+namespace gibbs {
+
+// Booleans, integers and floats, in either byte order and either axis order.
+Array ReadNpy(std::string_view file, Content content, bool pixels);
+
+// What precedes dense little-endian samples in an NPY file.
+std::string NpyHeader(const ArrayInfo& info);
+
+}  // namespace gibbs

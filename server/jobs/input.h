@@ -1,0 +1,91 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/mrf/model.h"
+#include "gibbs/v1/image.pb.h"
+#include "server/codecs/codec.h"
+#include "server/codecs/conversion.h"
+
+namespace gibbs {
+
+// Checks a raw array's layout against the number of bytes that it has, or will have.
+absl::StatusOr<ArrayInfo> ProbeLayout(const v1::ArrayLayout& layout, int64_t bytes);
+
+// One input of a job, of which only the header has been read. Its errors name its field.
+class Input {
+ public:
+  const ArrayInfo& info() const { return info_; }
+  const Axes& axes() const { return axes_; }
+  Extent extent() const { return axes_.extent; }
+  // Not counting alpha.
+  int channels() const { return axes_.channels - (info_.has_alpha ? 1 : 0); }
+
+  template <class... Pieces>
+  absl::Status Error(const Pieces&... pieces) const {
+    return Invalid(field_, ": ", pieces...);
+  }
+  // An error unless this has the same spatial shape as `other`, which `name` describes.
+  absl::Status RequireExtent(const Axes& other, absl::string_view name) const;
+
+  absl::StatusOr<Array> Decode() const;
+
+  struct Picture {
+    Image pixels;
+    Image alpha;  // Empty if there is none.
+  };
+  absl::StatusOr<Picture> ReadPicture() const;
+  // Every channel, in the narrowest type that holds the samples exactly.
+  absl::StatusOr<Costs> ReadCosts() const;
+  // A matrix, row by row.
+  absl::StatusOr<std::vector<double>> ReadMatrix() const;
+  // Whole numbers from 0 to `greatest`, one a pixel. Colour channels must agree.
+  absl::StatusOr<Labeling> ReadLabels(int greatest) const;
+
+  // Upper bounds on what those three allocate beyond decoding.
+  double PictureBytes() const { return Image::Bytes(extent(), axes_.channels); }
+  double CostBytes() const { return 3 * PictureBytes(); }
+  double LabelBytes() const { return CostBytes() + Labeling::Bytes(extent(), 1); }
+
+ private:
+  friend class Intake;
+
+  std::string field_;
+  const v1::Image* image_ = nullptr;
+  Content content_ = Content::kPicture;
+  ArrayInfo info_;
+  Axes axes_;
+};
+
+// Opens a job's inputs, holds them to the limits, and adds up what decoding them will take.
+class Intake {
+ public:
+  explicit Intake(int64_t max_pixels) : max_pixels_(max_pixels) {}
+
+  // Gives the number of spatial axes of a shape, or nothing if the shape does not fit.
+  struct Form {
+    Content content;
+    absl::string_view description;
+    std::function<std::optional<int>(const Shape&)> spatial_rank;
+  };
+  // `spatial_rank` axes, optionally followed by channels.
+  static Form Pixels(int spatial_rank, Content content = Content::kPicture);
+  static Form Matrix();
+
+  absl::StatusOr<Input> Open(std::string field, const v1::Image& image, const Form& form);
+  // Nothing if the field is unset.
+  absl::StatusOr<std::optional<Input>> OpenIfSet(std::string field, const v1::Image& image,
+                                                 const Form& form);
+
+  double decoder_bytes() const { return decoder_bytes_; }
+  // Of the first input.
+  int64_t pixels() const { return pixels_; }
+
+ private:
+  int64_t max_pixels_;
+  double decoder_bytes_ = 0;
+  int64_t pixels_ = 0;
+};
+
+}  // namespace gibbs

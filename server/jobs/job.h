@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/core/driver.h"
+#include "gibbs/v1/job.pb.h"
+#include "server/jobs/input.h"
+#include "server/jobs/output.h"
+
+namespace gibbs {
+
+// What a running job decodes, solves and encodes through.
+class JobRun {
+ public:
+  JobRun(RunControl::Options control, OutputSet outputs)
+      : options_(std::move(control)), outputs_(std::move(outputs)) {}
+
+  // The solve's clock runs between these two: after decoding and before encoding.
+  RunControl& StartSolve() { return control_.emplace(options_); }
+  void EndSolve(const SolveSummary& solve);
+
+  v1::Summary& summary() { return summary_; }
+  OutputSet& outputs() { return outputs_; }
+
+ private:
+  RunControl::Options options_;
+  std::optional<RunControl> control_;
+  OutputSet outputs_;
+  v1::Summary summary_;
+};
+
+// A job whose options and headers have been checked. Errors name fields within its own spec.
+struct JobPlan {
+  std::vector<OutputForm> outputs;  // The main result first.
+  double working_bytes = 0;         // Beyond the encoded inputs, their decoders and the encoders.
+  std::function<absl::Status(JobRun&)> run;
+};
+
+absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake);
+absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake);
+
+// Plans a job of any kind. `job` must outlive the plan.
+absl::StatusOr<JobPlan> PlanJob(const v1::Job& job, Intake& intake);
+std::vector<std::string> JobNames();
+
+// Checks what does not need the inputs: the kind, the common options and every enum.
+absl::Status ValidateJob(v1::Job& job);
+
+Effort EffortOf(const v1::Job& job);
+bool WantsOutput(const v1::Job& job, v1::OutputKind kind);
+
+// An optional field of a message as a std::optional.
+#define GIBBS_OPTIONAL(message, field) \
+  ((message).has_##field() ? std::optional((message).field()) : std::nullopt)
+
+// Fills the energy fields that Progress and Summary have in common.
+template <class Message>
+void SetEnergy(const Measurement& measurement, Message& message) {
+  message.set_energy(measurement.energy());
+  message.set_data_energy(measurement.data_energy);
+  message.set_prior_energy(measurement.prior_energy);
+  if (measurement.lower_bound) message.set_lower_bound(*measurement.lower_bound);
+}
+
+}  // namespace gibbs

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/core/status.h"
+#include "engine/mrf/model.h"
+#include "gibbs/v1/image.pb.h"
+#include "server/codecs/conversion.h"
+
+namespace gibbs {
+
+// An output that a job offers, described before it exists.
+struct OutputForm {
+  // Real values: unrounded FLOAT32, or `stored` where the format or the request asks for rounding.
+  static OutputForm Real(v1::OutputKind kind, Shape shape, int spatial_rank, SampleType stored,
+                         double gain = 1);
+  // Whole numbers from 0 to `greatest`, one a pixel.
+  static OutputForm Whole(v1::OutputKind kind, const Axes& axes, int greatest);
+  static OutputForm Confidence(const Axes& axes);
+
+  v1::OutputKind kind;
+  Shape shape;
+  int spatial_rank;
+  SampleType unrounded;
+  SampleType stored;
+  double gain;  // Multiplies values that are rounded to `stored`.
+};
+
+// The outputs that a request wants, checked against those on offer, and then their encoded bytes.
+class OutputSet {
+ public:
+  // The first of `offers` is the job's main result.
+  static absl::StatusOr<OutputSet> Match(
+      const google::protobuf::RepeatedPtrField<v1::OutputRequest>& requests,
+      const std::vector<OutputForm>& offers);
+
+  // An upper bound on the memory that encoding takes.
+  double Bytes() const;
+
+  // Encodes every wanted output of this kind. `alpha`, unless empty, is the last channel.
+  template <class T>
+  void Emit(v1::OutputKind kind, const Planes<T>& planes, const Planes<T>& alpha = {});
+
+  std::vector<v1::Output> Take() && { return std::move(outputs_); }
+
+ private:
+  struct Wanted {
+    v1::Format format;
+    ArrayInfo info;
+    double gain;
+  };
+
+  std::vector<Wanted> wanted_;
+  std::vector<v1::Output> outputs_;
+};
+
+}  // namespace gibbs

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/core/status.h"
+#include "server/limits.h"
+#include "server/telemetry.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace gibbs {
+
+// The gRPC service with its scheduler and pool of threads. A process has at most one at a time.
+class Server {
+ public:
+  struct Options {
+    std::string listen;  // HOST:PORT, where port 0 picks a free one. Empty: in-process only.
+    Limits limits;
+    LogSink log;
+  };
+
+  static absl::StatusOr<std::unique_ptr<Server>> Start(Options options);
+  // Cancels the calls in flight and waits for their work to stop.
+  ~Server();
+
+  int port() const;
+  std::shared_ptr<grpc::Channel> InProcessChannel();
+  std::shared_ptr<prometheus::Registry> metrics() const;
+
+ private:
+  struct State;
+  explicit Server(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gibbs

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "server/jobs/job.h"
+#include "server/outbox.h"
+#include "server/scheduler.h"
+#include "server/telemetry.h"
+#include "server/upload.h"
+
+namespace gibbs {
+
+// What all jobs of a server share.
+struct Backend {
+  Backend(const Limits& server_limits, LogSink log)
+      : limits(server_limits),
+        telemetry(limits, std::move(log)),
+        scheduler(limits, absl::Now,
+                  [this](const Scheduler::Load& load) { telemetry.RecordLoad(load); }) {}
+
+  const Limits limits;
+  Telemetry telemetry;
+  Scheduler scheduler;
+};
+
+// One job from its first message to its last, whichever RPC carries it:
+// admission -> upload -> plan -> queue -> decode -> solve -> encode.
+class Session : public std::enable_shared_from_this<Session> {
+ public:
+  // Called from other threads. Neither may block.
+  struct Listener {
+    std::function<void(v1::RunResponse)> on_event;  // May be empty.
+    std::function<void(absl::StatusOr<JobResult>)> on_end;
+  };
+
+  Session(Backend& backend, std::string peer, Listener listener);
+  // Records the job as Cancel() was told, unless Record() was called.
+  ~Session();
+
+  // One thread at a time calls these two. After an error the call must end.
+  absl::Status Receive(v1::RunRequest request);
+  absl::Status EndOfRequests();
+
+  // Stops the work, wherever it is.
+  void Cancel(const absl::Status& reason);
+  // Counts and logs the job, once.
+  void Record(const absl::Status& status);
+
+ private:
+  absl::Status Begin(v1::Job job);
+  absl::Status SubmitIfComplete();
+  void Run(absl::Duration waited);
+  absl::StatusOr<JobResult> Execute();
+  RunControl::Observer MakeObserver();
+  void Notify(v1::RunResponse event) const;
+
+  Backend& backend_;
+  const Listener listener_;
+  std::atomic<bool> cancelled_ = false;
+  std::atomic<bool> finish_now_ = false;
+
+  std::mutex mutex_;  // Guards the ticket's creation, and the record.
+  std::unique_ptr<Scheduler::Ticket> ticket_;
+  JobRecord record_;
+  bool recorded_ = false;
+
+  // The receiving thread's until the job is submitted, and the runner's after.
+  std::unique_ptr<v1::Job> job_;
+  std::optional<Upload> upload_;
+  JobPlan plan_;
+  OutputSet outputs_;
+  double memory_bytes_ = 0;
+};
+
+}  // namespace gibbs
