@@ -13,15 +13,18 @@ class BestLabeling {
  public:
   explicit BestLabeling(const Model& model) : model_(model) {}
 
-  // Takes `candidate` if it is the first or the best, and leaves spare storage in its place.
-  void Offer(Labeling& candidate) {
+  // Copies `candidate` if it is the first or the best. Returns its energy.
+  Measurement Offer(const Labeling& candidate) {
     const Measurement energy = model_.Evaluate(candidate);
-    if (!empty() && energy.energy() >= energy_.energy()) return;
-    energy_ = energy;
-    std::swap(labeling_, candidate);
-    if (candidate.empty()) candidate = Labeling(model_.extent(), 1);
+    if (empty() || energy.energy() < energy_.energy()) {
+      energy_ = energy;
+      Forget();
+      labeling_ = candidate.Clone();
+    }
+    return energy;
   }
 
+  void Forget() { labeling_ = {}; }
   void OfferBound(double bound) { bound_ = std::max(bound, bound_.value_or(bound)); }
 
   bool empty() const { return labeling_.empty(); }

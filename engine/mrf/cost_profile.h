@@ -46,6 +46,7 @@ struct CostProfile {
   bool integer_matrix = true;
   // Differences of cost smaller than this may be rounded inside a solver.
   double resolution = 1;
+  bool resolution_given = false;
   // The energy with every term at its own minimum: a lower bound.
   double constant = 0;
   // The most edges at one node.

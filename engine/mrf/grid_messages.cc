@@ -347,7 +347,7 @@ double GridMessageBytes(const ModelSize& size) {
         size.extent.depth > 1 ? 1.0 * grid.strips_per_slice * grid.labels * grid.lanes : 0;
     most = std::max(most, lane_bytes * (cells + seams + between_slices) * grid.steps);
   }
-  return most + ScaledMatrix<double>::Bytes(size.labels);
+  return most;
 }
 
 }  // namespace gibbs

@@ -4,13 +4,24 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/core/cancellation.h"
 #include "engine/mrf/costs.h"
 
 namespace gibbs {
 namespace {
 
+constexpr double kRounding = 3e-7;
+
 double Distance(int a, int b, int power) {
   return power == 1 ? std::abs(a - b) : (a - b) * (a - b);
+}
+
+// Beyond what single-precision entries can be off by.
+bool Exceeds(double left, double right) { return left - right > kRounding * std::abs(right); }
+
+// "V(0, 2) [4]".
+std::string Term(const LabelMatrix& matrix, int a, int b) {
+  return absl::StrCat("V(", a, ", ", b, ") [", matrix(a, b), "]");
 }
 
 }  // namespace
@@ -54,15 +65,45 @@ bool LabelMatrix::FitTruncatedPower(int power) {
       if (a != b && step < cap_) slope = std::min(slope, step / Distance(a, b, power));
     }
   }
-  constexpr double kRounding = 3e-7;
+  bool exact = true;
   for (int a = 0; a < labels_; ++a) {
     for (int b = 0; b < labels_; ++b) {
       const double fitted = std::min(slope * Distance(a, b, power), cap_);
       if ((*this)(a, b) - minimum_ - fitted > kRounding * fitted) return false;
+      exact &= (*this)(a, b) - minimum_ == fitted;
     }
   }
   slope_ = slope;
+  fits_exactly_ = exact;
   return true;
+}
+
+absl::Status LabelMatrix::CheckSwap() const {
+  const LabelMatrix& v = *this;
+  for (int a = 0; a < labels_; ++a) {
+    for (int b = a + 1; b < labels_; ++b) {
+      GIBBS_REQUIRE(!Exceeds(v(a, a) + v(b, b), v(a, b) + v(b, a)), "labels ", a, " and ", b,
+                    " have ", Term(v, a, a), " + ", Term(v, b, b), " > ", Term(v, a, b), " + ",
+                    Term(v, b, a));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LabelMatrix::CheckExpansion() const {
+  if (shape_ == Shape::kPotts || shape_ == Shape::kTruncatedLinear) return absl::OkStatus();
+  const LabelMatrix& v = *this;
+  for (int a = 0; a < labels_; ++a) {
+    ThrowIfCancelled();
+    for (int c = 0; c < labels_; ++c) {
+      for (int b = 0; b < labels_; ++b) {
+        GIBBS_REQUIRE(v(a, b) == kForbidden || !Exceeds(v(a, b) + v(c, c), v(a, c) + v(c, b)),
+                      "labels ", a, ", ", b, " and ", c, " have ", Term(v, a, b), " + ",
+                      Term(v, c, c), " > ", Term(v, a, c), " + ", Term(v, c, b));
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace gibbs

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "engine/core/status.h"
+
 namespace gibbs {
 
 // V(a, b): the cost, before the edge's weight, of label a at an edge's first end and b at its
@@ -31,11 +33,19 @@ class LabelMatrix {
   Shape shape() const { return shape_; }
   // Slope and cap never give more than the entries, which may carry single-precision rounding.
   double slope() const { return slope_; }
+  // The shape's formula gives every entry to the last bit.
+  bool fits_exactly() const { return fits_exactly_; }
   double minimum() const { return minimum_; }
   // The greatest finite entry and the least one that differs, both above the minimum.
   double cap() const { return cap_; }
   double least_step() const { return least_step_; }
   bool has_forbidden() const { return has_forbidden_; }
+
+  // A move is an exact cut when each of its edges is submodular. These name the labels at fault.
+  // V(a, a) + V(b, b) <= V(a, b) + V(b, a), as in a semimetric.
+  absl::Status CheckSwap() const;
+  // V(a, b) + V(c, c) <= V(a, c) + V(c, b) wherever V(a, b) is allowed, as in a metric.
+  absl::Status CheckExpansion() const;
 
  private:
   bool FitTruncatedPower(int power);
@@ -48,6 +58,7 @@ class LabelMatrix {
   double cap_ = 0;
   double least_step_ = 0;
   bool has_forbidden_ = false;
+  bool fits_exactly_ = false;
 };
 
 }  // namespace gibbs

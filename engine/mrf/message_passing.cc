@@ -1,5 +1,7 @@
 #include "engine/mrf/message_passing.h"
 
+#include "engine/mrf/scaled_matrix.h"
+
 namespace gibbs {
 
 MessagePassing::MessagePassing(const Model& model, MessageMethod method, BestLabeling& best,
@@ -9,13 +11,16 @@ MessagePassing::MessagePassing(const Model& model, MessageMethod method, BestLab
       best_(best),
       scale_(method == MessageMethod::kSumProduct ? ProbabilityScale(model, temperature)
                                                   : ChooseMessageScale(model)),
-      messages_(MakeGridMessages(model, scale_, method)),
+      messages_((model.topology() == Topology::kEdgeList ? MakeGraphMessages : MakeGridMessages)(
+          model, scale_, method)),
       decoded_(model.extent(), 1) {
   if (method == MessageMethod::kTreeReweighted) best.OfferBound(UnscaleBound(model, scale_, 0));
 }
 
 double MessagePassing::Bytes(const ModelSize& size) {
-  return GridMessageBytes(size) + Labeling::Bytes(size.extent, 1);
+  const double messages =
+      size.topology == Topology::kEdgeList ? GraphMessageBytes(size) : GridMessageBytes(size);
+  return messages + ScaledMatrix<double>::Bytes(size.labels) + Labeling::Bytes(size.extent, 1);
 }
 
 int MessagePassing::Step(int /*most*/) {
@@ -28,8 +33,16 @@ int MessagePassing::Step(int /*most*/) {
 
 Measurement MessagePassing::Measure() {
   messages_->Decode(decoded_);
+  // Sum-product answers another question than the least energy, so its latest answer stands.
+  if (method_ == MessageMethod::kSumProduct) best_.Forget();
   best_.Offer(decoded_);
   return best_.measurement();
+}
+
+Image MessagePassing::Confidence(const Labeling& labeling) {
+  Image probability(model_.extent(), 1);
+  messages_->Confidence(labeling, probability);
+  return probability;
 }
 
 }  // namespace gibbs

@@ -26,6 +26,9 @@ class MessagePassing final : public Solver {
   Measurement Measure() override;
   Image Preview() const override { return LabelThumbnail(best_.labeling()); }
 
+  // Sum-product: the marginal probability of each node's label.
+  Image Confidence(const Labeling& labeling);
+
  private:
   const Model& model_;
   MessageMethod method_;

@@ -28,6 +28,11 @@ class MessageStore {
 
 std::unique_ptr<MessageStore> MakeGridMessages(const Model& model, const MessageScale& scale,
                                                MessageMethod method);
+std::unique_ptr<MessageStore> MakeGraphMessages(const Model& model, const MessageScale& scale,
+                                                MessageMethod method);
+
+// Upper bounds on their memory.
+double GraphMessageBytes(const ModelSize& size);
 double GridMessageBytes(const ModelSize& size);
 
 }  // namespace gibbs

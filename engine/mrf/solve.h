@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/mrf/model.h"
+#include "engine/mrf/local_search.h"
 
 namespace gibbs {
 
@@ -20,8 +20,6 @@ enum class MrfSolver {
   kAnnealing,
 };
 
-enum class Cooling { kGeometric = 1, kLinear, kLogarithmic };
-
 // What is unset follows from the effort or the costs.
 struct MrfOptions {
   MrfSolver solver = MrfSolver::kAuto;
@@ -34,6 +32,8 @@ struct MrfOptions {
   std::optional<double> start_temperature;
   std::optional<double> end_temperature;
   Cooling cooling = Cooling::kGeometric;
+  // Lets an explicit move run on a matrix that it does not fit, by raising the offending terms.
+  bool truncate_moves = false;
   bool confidence = false;
 
   absl::Status Validate() const;
@@ -46,7 +46,8 @@ struct MrfResult {
   SolveSummary summary;
 };
 
-// Minimises a model's energy. `initial` may be empty; otherwise the result is no worse than it.
+// Minimises a model's energy. `initial` may be empty; otherwise the result is no worse than it,
+// except with sum-product, which picks each node's most probable label.
 absl::StatusOr<MrfResult> SolveMrf(const Model& model, const MrfOptions& options, Labeling initial,
                                    RunControl& control);
 
