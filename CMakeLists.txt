@@ -21,6 +21,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 find_package(Protobuf MODULE REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
@@ -46,7 +47,8 @@ gibbs_library(core engine/core absl::statusor absl::strings absl::function_ref a
 target_compile_definitions(gibbs_core PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
 gibbs_library(mrf engine/mrf gibbs_core)
 gibbs_library(variational engine/variational gibbs_core)
-gibbs_library(problems engine/problems gibbs_mrf gibbs_variational)
+gibbs_library(learning engine/learning gibbs_mrf Eigen3::Eigen)
+gibbs_library(problems engine/problems gibbs_learning gibbs_variational)
 
 add_subdirectory(proto)
 

@@ -96,8 +96,13 @@ absl::Status Scheduler::Ticket::Submit(Task task) {
   }
   const std::scoped_lock lock(scheduler_.mutex_);
   const absl::Time now = scheduler_.clock_();
-  const absl::Time turn = now - task.priority * kHeadStart;
-  scheduler_.queue_.emplace(turn, Entry{this, std::move(task), now});
+  if (!turn_) turn_ = now - task.priority * kHeadStart;
+  if (!std::exchange(waiting_, true)) {
+    ++scheduler_.load_.waiting;
+    scheduler_.load_.waiting_bytes += input_bytes_;
+    scheduler_.load_.reserved_bytes -= std::exchange(reserved_bytes_, 0);
+  }
+  scheduler_.queue_.emplace(*turn_, Entry{this, std::move(task), now});
   scheduler_.Dispatch();
   return absl::OkStatus();
 }

@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -50,6 +51,7 @@ class Scheduler {
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
 
+    // A running task may submit another, which gives back its memory and keeps its old turn.
     absl::Status Submit(Task task);
     // Drops the task unless it has started; returns whether it did.
     bool Withdraw();
@@ -61,6 +63,7 @@ class Scheduler {
     Scheduler& scheduler_;
     int64_t input_bytes_;
     bool waiting_ = true;
+    std::optional<absl::Time> turn_;
     int64_t reserved_bytes_ = 0;
   };
 

@@ -84,12 +84,16 @@ absl::Status Session::SubmitIfComplete() {
   GIBBS_ASSIGN_OR_RETURN(plan_, PlanJob(*job_, intake));
   GIBBS_ASSIGN_OR_RETURN(outputs_, OutputSet::Match(job_->outputs(), plan_.outputs));
   record_.pixels = intake.pixels();
-  memory_bytes_ = static_cast<double>(upload_->total_bytes()) + intake.decoder_bytes() +
-                  plan_.working_bytes + outputs_.Bytes() + kOverheadBytes;
+  fixed_bytes_ = static_cast<double>(upload_->total_bytes()) + intake.decoder_bytes() +
+                 outputs_.Bytes() + kOverheadBytes;
+  return Submit();
+}
+
+absl::Status Session::Submit() {
   const v1::Priority priority = job_->options().priority();
   return ticket_->Submit(
       {.priority = priority == v1::PRIORITY_UNSPECIFIED ? v1::PRIORITY_NORMAL : priority,
-       .memory_bytes = memory_bytes_,
+       .memory_bytes = fixed_bytes_ + plan_.working_bytes,
        .on_queued =
            [this](int position) {
              v1::RunResponse event;
@@ -105,6 +109,12 @@ void Session::Run(absl::Duration waited) {
   Notify(std::move(started));
 
   absl::StatusOr<JobResult> result = Guarded([this] { return Execute(); });
+  if (absl::IsAborted(result.status())) {
+    const std::scoped_lock lock(mutex_);
+    const absl::Status status = cancelled_ ? absl::CancelledError() : Submit();
+    if (status.ok()) return;
+    result = status;
+  }
   plan_ = {};
   job_.reset();
   {
@@ -125,16 +135,20 @@ absl::StatusOr<JobResult> Session::Execute() {
   const v1::RunOptions& options = job_->options();
   const int threads =
       std::min(GIBBS_OPTIONAL(options, threads).value_or(kMaxThreads), backend_.limits.threads);
-  JobRun run({GIBBS_OPTIONAL(options, time_budget), &finish_now_, MakeObserver()},
-             std::move(outputs_));
+  JobRun run({GIBBS_OPTIONAL(options, time_budget), &finish_now_, MakeObserver()}, outputs_,
+             plan_.working_bytes, [this] {
+               for (const ImageField& input : ImageFields(*job_))
+                 std::string().swap(*input.image->mutable_data());
+             });
   absl::Status status;
   WithThreads(threads, [&] {
     const CancellationScope scope(&cancelled_);
     status = plan_.run(run);
   });
+  plan_.working_bytes = run.working_bytes();
   GIBBS_RETURN_IF_ERROR(status);
   run.summary().set_threads(threads);
-  run.summary().set_reserved_bytes(std::ceil(memory_bytes_));
+  run.summary().set_reserved_bytes(std::ceil(fixed_bytes_ + plan_.working_bytes));
   return JobResult{std::move(run.outputs()).Take(), std::move(run.summary())};
 }
 

@@ -52,6 +52,8 @@ class Session : public std::enable_shared_from_this<Session> {
  private:
   absl::Status Begin(v1::Job job);
   absl::Status SubmitIfComplete();
+  // The mutex is held.
+  absl::Status Submit();
   void Run(absl::Duration waited);
   absl::StatusOr<JobResult> Execute();
   RunControl::Observer MakeObserver();
@@ -72,7 +74,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::optional<Upload> upload_;
   JobPlan plan_;
   OutputSet outputs_;
-  double memory_bytes_ = 0;
+  double fixed_bytes_ = 0;  // The memory estimate, apart from the plan's.
 };
 
 }  // namespace gibbs

@@ -96,6 +96,14 @@ void AddCommands(CLI::App& app, Invocation& invocation, Arguments& arguments) {
     for (const v1::OutputKind kind : job.other_outputs) AddOutput(run, kind, arguments);
   }
 
+  for (CLI::App* command : {app.get_subcommand("label"), &run}) {
+    command
+        ->add_option("--save-model", invocation.model_path,
+                     "The classes of a label job as JSON, for --model.")
+        ->type_name("FILE")
+        ->group("Outputs");
+  }
+
   AddServerOptions(*app.add_subcommand("health", "Check that the service is serving."), invocation);
   AddServerOptions(*app.add_subcommand("info", "Show the service's version, threads and limits."),
                    invocation);
@@ -146,6 +154,8 @@ absl::Status BuildJob(const Arguments& arguments, Invocation& invocation) {
       GIBBS_RETURN_IF_ERROR(ApplyFlag(flag, text, invocation.job, invocation.sources));
     }
   }
+  GIBBS_REQUIRE(invocation.model_path.empty() || invocation.job.has_label(),
+                "--save-model: only a label job has a model");
   invocation.job.clear_outputs();
   for (const auto& [kind, path] : arguments.outputs) {
     if (path.empty()) continue;

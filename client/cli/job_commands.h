@@ -22,6 +22,14 @@ inline const std::vector<JobCommand>& JobCommands() {
        {},
        {v1::OUTPUT_KIND_CONFIDENCE},
        "gibbs mrf --unary U.npy --pairwise V.npy -o labels.npy"},
+      {"label",
+       {"bands"},
+       {v1::OUTPUT_KIND_OVERLAY, v1::OUTPUT_KIND_CONFIDENCE},
+       "gibbs label scan.png --classes 3 -o labels.png --overlay look.png"},
+      {"grabcut",
+       {"image"},
+       {v1::OUTPUT_KIND_CUTOUT, v1::OUTPUT_KIND_CONFIDENCE},
+       "gibbs grabcut photo.jpg --box 40,30,400,350 -o mask.png --cutout object.png"},
   };
   return commands;
 }

@@ -1,5 +1,4 @@
 #include <absl/strings/match.h>
-#include <google/protobuf/text_format.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -70,6 +69,8 @@ absl::Status RunJob(const Client& client, Invocation& invocation, Interrupter& i
   }
   const std::string csv = TraceCsv(trace);
   if (!invocation.trace_path.empty()) files.push_back({invocation.trace_path, csv});
+  const std::string model = CanonicalJson(result->summary().label().model(), true);
+  if (!invocation.model_path.empty()) files.push_back({invocation.model_path, model});
   GIBBS_RETURN_IF_ERROR(WriteFiles(files));
   std::cout << (invocation.json ? FlatJson(result->summary()) + "\n"
                                 : PlainText(result->summary()));
@@ -83,8 +84,7 @@ absl::Status Query(const Client& client, const Invocation& invocation) {
     return absl::OkStatus();
   }
   GIBBS_ASSIGN_OR_RETURN(const v1::GetServerInfoResponse info, client.Info());
-  std::cout << (invocation.json ? FlatJson(info) + "\n"
-                                : PlainText(info) + PlainText(info.limits()));
+  std::cout << (invocation.json ? FlatJson(info) + "\n" : PlainText(info));
   return absl::OkStatus();
 }
 

@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <google/protobuf/stubs/strutil.h>
+#include <google/protobuf/util/json_util.h>
 
 #include <cmath>
 
@@ -34,7 +35,7 @@ std::string ValueJson(const Message& message, const FieldDescriptor* field, int 
                         : from.Get##Type(message, field))
   switch (field->cpp_type()) {
     case FieldDescriptor::CPPTYPE_MESSAGE:
-      return FlatJson(GIBBS_VALUE(Message));
+      return CanonicalJson(GIBBS_VALUE(Message), false);
     case FieldDescriptor::CPPTYPE_ENUM:
       return Quoted(ShortName(*GIBBS_VALUE(Enum)));
     case FieldDescriptor::CPPTYPE_STRING:
@@ -62,7 +63,8 @@ void AddMembers(const Message& message, std::vector<Member>& members) {
       members.push_back({field, absl::StrCat("[", absl::StrJoin(items, ", "), "]")});
     } else if (field->has_presence() && !from.HasField(message, field)) {
       if (field->message_type() == nullptr) members.push_back({field, "null"});
-    } else if (field->real_containing_oneof() != nullptr && field->message_type() != nullptr) {
+    } else if (field->message_type() != nullptr &&
+               (field->real_containing_oneof() != nullptr || field->name() == "limits")) {
       AddMembers(from.GetMessage(message, field), members);
     } else {
       members.push_back({field, ValueJson(message, field, 0)});
@@ -83,6 +85,15 @@ std::string FlatJson(const Message& message) {
     absl::StrAppend(text, Quoted(member.field->name()), ": ", member.json);
   };
   return absl::StrCat("{", absl::StrJoin(Members(message), ", ", append), "}");
+}
+
+std::string CanonicalJson(const Message& message, bool indented) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = indented;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  google::protobuf::util::MessageToJsonString(message, &json, options);
+  return json;
 }
 
 std::string PlainText(const Message& message) {

@@ -52,6 +52,17 @@ class GraphMessages final : public MessageStore {
     std::copy_n(unary_.begin(), beliefs_.size(), beliefs_.begin());
   }
 
+  void Seed(const Labeling& labeling) override {
+    for (int node = 0; node < labeling.width(); ++node) {
+      ThrowIfCancelled();
+      for (const Adjacency::Link& link : adjacency_.Of(node)) {
+        for (int label = 0; label < labels_ && link.neighbor > node; ++label) {
+          Message(link)[label] = EdgeCost(link, label, labeling.Row(0)[link.neighbor]);
+        }
+      }
+    }
+  }
+
   double Iterate() override {
     Pass(false);
     return Pass(true);

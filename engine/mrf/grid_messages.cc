@@ -115,34 +115,32 @@ class GridMessages final : public MessageStore {
         cells_(ImportModel<T>(model, scale, grid_)),
         sweep_(grid_) {}
 
+  void Seed(const Labeling& labeling) override {
+    Sweep(true, [&](Node& node, T* cell, int strip, int step, const Mail& mail) HWY_ATTR {
+      node.Keep(cell, mail);
+      node.SendLabel(cell, Gather(labeling, strip, step), true, mail);
+    });
+  }
+
   double Iterate() override {
     Pass(false);
     return Pass(true);
   }
 
   void Decode(Labeling& labeling) override {
-    sweep_.Run(false, [&](int strip) HWY_ATTR {
-      return [&, strip, node = Node(*this)](int step, const Mail& mail) mutable HWY_ATTR {
-        T* cell = &cells_[grid_.CellOffset(strip, step)];
-        const Vector chosen = node.Choose(cell, mail);
-        node.SendChoice(cell, chosen, mail);
-        Scatter(chosen, strip, step, labeling);
-      };
+    Sweep(false, [&](Node& node, T* cell, int strip, int step, const Mail& mail) HWY_ATTR {
+      const Vector chosen = node.Choose(cell, mail);
+      Scatter(chosen, strip, step, labeling);
+      kProbabilities ? node.SendBeliefs(cell, mail) : node.SendLabel(cell, chosen, false, mail);
     });
   }
 
   void Confidence(const Labeling& labeling, Image& probability) override {
     if constexpr (kProbabilities) {
-      sweep_.Run(false, [&](int strip) HWY_ATTR {
-        return [&, strip, node = Node(*this)](int step, const Mail& mail) mutable HWY_ATTR {
-          T* cell = &cells_[grid_.CellOffset(strip, step)];
-          std::array<T, L::kCount> labels{};
-          ForEachPixel(strip, step,
-                       [&](int lane, int row, int x) { labels[lane] = labeling.Row(row)[x]; });
-          const Vector chosen = node.Choose(cell, mail);
-          Scatter(node.Probability(L::Get(labels.data(), 0)), strip, step, probability);
-          node.SendChoice(cell, chosen, mail);
-        };
+      Sweep(false, [&](Node& node, T* cell, int strip, int step, const Mail& mail) HWY_ATTR {
+        node.Choose(cell, mail);
+        Scatter(node.Probability(Gather(labeling, strip, step)), strip, step, probability);
+        node.SendBeliefs(cell, mail);
       });
     }
   }
@@ -197,7 +195,7 @@ class GridMessages final : public MessageStore {
       return bound;
     }
 
-    // Returns the label of least belief, and keeps the beliefs in the first table.
+    // Returns the label of least belief. Sum-product keeps the beliefs in the first table.
     HWY_INLINE Vector Choose(const T* cell, const Mail& mail) {
       Vector least = L::All(std::numeric_limits<T>::max());
       Vector chosen = L::All(0);
@@ -215,16 +213,32 @@ class GridMessages final : public MessageStore {
       return chosen;
     }
 
-    // Min-sum sends the edge's costs given the chosen label; sum-product its usual message.
-    HWY_INLINE void SendChoice(const T* cell, Vector chosen, const Mail& mail) {
-      T* source = tables_.data() + table_size_;
-      for (int label = 0; label < grid_.labels && !kProbabilities; ++label) {
-        const auto is_chosen = chosen == L::All(static_cast<T>(label));
-        L::Put(hn::IfThenZeroElse(is_chosen, L::All(edge_limit_)), source, label);
+    // Stores what was received.
+    HWY_INLINE void Keep(T* cell, const Mail& mail) const {
+      for (int direction = 0; direction < kDirections; ++direction) {
+        for (int label = 0; label < grid_.labels; ++label)
+          L::Put(mail.Received(direction, label), cell, grid_.MessageEntry(direction) + label);
+      }
+    }
+
+    // Sends each edge's costs given this end's label.
+    HWY_INLINE void SendLabel(const T* cell, Vector own, bool backward, const Mail& mail) {
+      for (int label = 0; label < grid_.labels; ++label) {
+        L::Put(hn::IfThenZeroElse(own == L::All(static_cast<T>(label)), L::All(edge_limit_)),
+               tables_.data(), label);
       }
       for (int direction = 0; direction < kDirections; ++direction) {
-        Vector least = L::All(kProbabilities ? std::numeric_limits<T>::max() : 0);
-        for (int label = 0; label < grid_.labels && kProbabilities; ++label) {
+        rule_.Send(L::Get(cell, grid_.WeightEntry(direction, backward)), tables_.data(), L::All(0),
+                   backward, mail.table[direction]);
+      }
+    }
+
+    // Sends forward the usual messages for the beliefs that Choose() kept, and stores nothing.
+    HWY_INLINE void SendBeliefs(const T* cell, const Mail& mail) {
+      T* source = tables_.data() + table_size_;
+      for (int direction = 0; direction < kDirections; ++direction) {
+        Vector least = L::All(std::numeric_limits<T>::max());
+        for (int label = 0; label < grid_.labels; ++label) {
           const Vector without =
               L::Get(tables_.data(), label) - L::Get(cell, grid_.MessageEntry(direction) + label);
           least = hn::Min(least, without);
@@ -247,22 +261,29 @@ class GridMessages final : public MessageStore {
     Buffer<T> tables_;
   };
 
+  // Calls `update(node, cell, strip, step, mailbox)` for every cell, in the order of a pass.
+  template <class Update>
+  void Sweep(bool backward, Update update) {
+    sweep_.Run(backward, [&](int strip) HWY_ATTR {
+      return [&, strip, node = Node(*this)](int step, const Mail& mail) mutable HWY_ATTR {
+        update(node, &cells_[grid_.CellOffset(strip, step)], strip, step, mail);
+      };
+    });
+  }
+
   double Pass(bool backward) {
     // Sums by lane and strip, so that the order of additions is fixed.
     using Sum = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
     Buffer<Sum> bounds(grid_.strips() * L::kCount);
-    sweep_.Run(backward, [&](int strip) HWY_ATTR {
-      return [&, strip, node = Node(*this)](int step, const Mail& mail) mutable HWY_ATTR {
-        T* cell = &cells_[grid_.CellOffset(strip, step)];
-        if (kProbabilities || !reweighted_) {
-          node.template Update<false>(cell, backward, mail);
-          return;
-        }
-        std::array<T, L::kCount> parts;
-        L::Put(node.template Update<true>(cell, backward, mail), parts.data(), 0);
-        Sum* HWY_RESTRICT sums = &bounds[strip * L::kCount];
-        for (int lane = 0; lane < L::kCount && backward; ++lane) sums[lane] += parts[lane];
-      };
+    Sweep(backward, [&](Node& node, T* cell, int strip, int /*step*/, const Mail& mail) HWY_ATTR {
+      if (kProbabilities || !reweighted_) {
+        node.template Update<false>(cell, backward, mail);
+        return;
+      }
+      std::array<T, L::kCount> parts;
+      L::Put(node.template Update<true>(cell, backward, mail), parts.data(), 0);
+      Sum* HWY_RESTRICT sums = &bounds[strip * L::kCount];
+      for (int lane = 0; lane < L::kCount && backward; ++lane) sums[lane] += parts[lane];
     });
     return static_cast<double>(std::accumulate(bounds.begin(), bounds.end(), Sum{0}));
   }
@@ -275,6 +296,13 @@ class GridMessages final : public MessageStore {
     for (int lane = std::max(0, step - grid_.extent.width + skew) / skew; lane < end; ++lane) {
       use(lane, first_row + lane, step - skew * lane);
     }
+  }
+
+  HWY_INLINE Vector Gather(const Labeling& labeling, int strip, int step) const {
+    std::array<T, L::kCount> lanes{};
+    ForEachPixel(strip, step,
+                 [&](int lane, int row, int x) { lanes[lane] = labeling.Row(row)[x]; });
+    return L::Get(lanes.data(), 0);
   }
 
   template <class Pixel>

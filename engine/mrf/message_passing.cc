@@ -15,6 +15,7 @@ MessagePassing::MessagePassing(const Model& model, MessageMethod method, BestLab
           model, scale_, method)),
       decoded_(model.extent(), 1) {
   if (method == MessageMethod::kTreeReweighted) best.OfferBound(UnscaleBound(model, scale_, 0));
+  if (!best.empty()) messages_->Seed(best.labeling());
 }
 
 double MessagePassing::Bytes(const ModelSize& size) {

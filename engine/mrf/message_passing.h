@@ -16,6 +16,7 @@ namespace gibbs {
 // minimum.
 class MessagePassing final : public Solver {
  public:
+  // Starts from `best`, if it holds a labeling.
   // `temperature` applies to sum-product: probabilities are proportional to exp(-E / temperature).
   MessagePassing(const Model& model, MessageMethod method, BestLabeling& best,
                  double temperature = 1);

@@ -17,6 +17,8 @@ class MessageStore {
  public:
   virtual ~MessageStore() = default;
 
+  // Sets the messages to those that nodes fixed to these labels would send.
+  virtual void Seed(const Labeling& labeling) = 0;
   // A forward and a backward pass. For kTreeReweighted, returns a bound on the scaled energy.
   virtual double Iterate() = 0;
   // Min-sum: labels the nodes in order, each given the labels before it and the messages from the

@@ -51,7 +51,9 @@ class Stages {
     result_.summary.measurement = best_.measurement();
     result_.labeling = std::move(best_).Take();
     if (options_.confidence && result_.confidence.empty()) {
+      // From the result, since strong edges give sum-product other fixed points too.
       BestLabeling most_probable(model_);
+      most_probable.Offer(result_.labeling);
       MessagePassing solver(model_, MessageMethod::kSumProduct, most_probable,
                             options_.temperature);
       Drive(solver, SumProductRule(std::nullopt), "confidence", control_);
@@ -64,6 +66,14 @@ class Stages {
   absl::Status Minimize() {
     const LabelMatrix& matrix = model_.pairwise();
     MrfSolver solver = options_.solver;
+    if (solver == MrfSolver::kAuto && matrix.cap() * model_.profile().weights.total == 0 &&
+        !matrix.has_forbidden()) {
+      // No edge costs anything, so every node takes its cheapest label.
+      best_.OfferBound(best_.Offer(CheapestLabels(model_.unary())).energy());
+      control_.Report("per-node", 1, best_.measurement(),
+                      [this] { return LabelThumbnail(best_.labeling()); });
+      return absl::OkStatus();
+    }
     if (solver == MrfSolver::kAuto && matrix.labels() == 2 && matrix.CheckSwap().ok())
       solver = MrfSolver::kMaxflow;
     switch (solver) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/core/parallel.h"
+#include "engine/core/quantile.h"
 
 namespace gibbs {
 namespace {
@@ -69,12 +70,6 @@ BlockPower MeasureBlock(const Image& image, int channel, int top, int left) {
   return power;
 }
 
-double Median(std::vector<double>& values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
 NoiseLevel FromBlocks(const Image& image, int channel) {
   const Extent extent = image.extent();
   const int64_t across = extent.width / (kSide / 2) - 1;  // Blocks overlap by half.
@@ -101,7 +96,7 @@ NoiseLevel FromBlocks(const Image& image, int channel) {
   std::vector<double> fine(std::max(std::min<size_t>(blocks.size(), 16), blocks.size() / 6));
   for (size_t i = 0; i < fine.size(); ++i) fine[i] = blocks[i].fine;
   // The median of a chi-square with k degrees is about k (1 - 2 / 9k)^3.
-  level.sigma = std::sqrt(Median(fine) / std::pow(1 - 2.0 / (9 * kFineCount), 3));
+  level.sigma = std::sqrt(Quantile(fine, 0.5) / std::pow(1 - 2.0 / (9 * kFineCount), 3));
   return level;
 }
 
@@ -118,7 +113,7 @@ NoiseLevel FromDifferences(const Image& image, int channel) {
     }
   }
   constexpr double kMedianPerSigma = 0.6745 * std::numbers::sqrt2;
-  const double sigma = differences.empty() ? 0 : Median(differences) / kMedianPerSigma;
+  const double sigma = Quantile(differences, 0.5) / kMedianPerSigma;
   return {sigma, 2 * sigma};
 }
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "engine/core/cancellation.h"
+#include "engine/core/parallel.h"
 
 namespace gibbs {
 namespace {
@@ -94,6 +94,20 @@ absl::StatusOr<Labeling> Input::ReadLabels(int greatest) const {
   return labels;
 }
 
+absl::StatusOr<Labeling> Input::ReadMask() const {
+  GIBBS_ASSIGN_OR_RETURN(const Picture picture, ReadPicture());
+  Labeling mask(extent(), 1);
+  ForEachRow(extent(), channels(), [&](int row) {
+    for (int channel = 0; channel < channels(); ++channel) {
+      for (int x = 0; x < mask.width(); ++x) {
+        const bool visible = picture.alpha.empty() || picture.alpha.Row(row)[x] > 0;
+        if (visible && std::abs(picture.pixels.Row(row, channel)[x]) > 0) mask.Row(row)[x] = 1;
+      }
+    }
+  });
+  return mask;
+}
+
 Intake::Form Intake::Pixels(int spatial_rank, Content content) {
   constexpr std::array kDescriptions = {"one value a node", "rows x columns [x channels]",
                                         "slices x rows x columns [x channels]"};
@@ -106,6 +120,15 @@ Intake::Form Intake::Pixels(int spatial_rank, Content content) {
 Intake::Form Intake::Matrix() {
   return {Content::kMatrix, "a matrix",
           [](const Shape& shape) { return shape.size() == 2 ? std::optional(2) : std::nullopt; }};
+}
+
+absl::Status Intake::CountPixels(const std::string& field, const Shape& shape) {
+  const double pixels = ArrayInfo{.shape = shape}.SampleCount();
+  if (pixels > static_cast<double>(max_pixels_)) {
+    return Exhausted(field, ": it is ", ShapeText(shape), ", but max_pixels is ", max_pixels_);
+  }
+  pixels_ = std::max(pixels_, static_cast<int64_t>(pixels));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Input> Intake::Open(std::string field, const v1::Image& image, const Form& form) {
@@ -126,18 +149,13 @@ absl::StatusOr<Input> Intake::Open(std::string field, const v1::Image& image, co
                        shape.size() <= 8 ? ": " + ShapeText(shape) : "");
   }
   const int64_t channels = std::ssize(shape) > *rank ? shape.back() : 1;
-  if (input.info_.SampleCount() / static_cast<double>(channels) >
-      static_cast<double>(max_pixels_)) {
-    return Exhausted(input.field_, ": it is ", ShapeText(shape), ", but max_pixels is ",
-                     max_pixels_);
-  }
+  GIBBS_RETURN_IF_ERROR(CountPixels(input.field_, {shape.begin(), shape.begin() + *rank}));
   if (channels > kMaxChannels) {
     return Exhausted(input.field_, ": it has ", channels, " channels or labels, but max_labels is ",
                      kMaxChannels);
   }
   input.axes_ = Axes(shape, *rank);
   decoder_bytes_ += input.info_.decoder_bytes;
-  if (pixels_ == 0) pixels_ = input.extent().pixels();
   return input;
 }
 
@@ -145,6 +163,14 @@ absl::StatusOr<std::optional<Input>> Intake::OpenIfSet(std::string field, const 
                                                        const Form& form) {
   if (&image == &v1::Image::default_instance()) return std::nullopt;
   return Open(std::move(field), image, form);
+}
+
+absl::StatusOr<std::optional<Input>> Intake::OpenLabels(std::string field, const v1::Image& image,
+                                                        const Axes& axes, Content content) {
+  GIBBS_ASSIGN_OR_RETURN(std::optional<Input> input,
+                         OpenIfSet(std::move(field), image, Pixels(axes.spatial_rank, content)));
+  if (input) GIBBS_RETURN_IF_ERROR(input->RequireExtent(axes, "what it belongs to"));
+  return input;
 }
 
 }  // namespace gibbs

@@ -43,7 +43,10 @@ class Input {
   // Whole numbers from 0 to `greatest`, one a pixel. Colour channels must agree.
   absl::StatusOr<Labeling> ReadLabels(int greatest) const;
 
-  // Upper bounds on what those three allocate beyond decoding.
+  // 1 where any colour channel is not zero and the pixel is not transparent, else 0.
+  absl::StatusOr<Labeling> ReadMask() const;
+
+  // Upper bounds on what those allocate beyond decoding.
   double PictureBytes() const { return Image::Bytes(extent(), axes_.channels); }
   double CostBytes() const { return 3 * PictureBytes(); }
   double LabelBytes() const { return CostBytes() + Labeling::Bytes(extent(), 1); }
@@ -78,8 +81,16 @@ class Intake {
   absl::StatusOr<std::optional<Input>> OpenIfSet(std::string field, const v1::Image& image,
                                                  const Form& form);
 
+  // Refuses a spatial shape past the limit.
+  absl::Status CountPixels(const std::string& field, const Shape& shape);
+
+  // As OpenIfSet, for a mask or labels that must have the spatial shape of `axes`.
+  absl::StatusOr<std::optional<Input>> OpenLabels(std::string field, const v1::Image& image,
+                                                  const Axes& axes,
+                                                  Content content = Content::kIndices);
+
   double decoder_bytes() const { return decoder_bytes_; }
-  // Of the first input.
+  // Of the largest input.
   int64_t pixels() const { return pixels_; }
 
  private:

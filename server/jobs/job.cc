@@ -17,6 +17,8 @@ struct JobKind {
 constexpr std::array kJobKinds = {
     JobKind{v1::Job::kDenoise, PlanDenoise},
     JobKind{v1::Job::kMrf, PlanMrf},
+    JobKind{v1::Job::kLabel, PlanLabel},
+    JobKind{v1::Job::kGrabcut, PlanGrabCut},
 };
 
 // A newer client's value or field must not be taken for the default.

@@ -15,11 +15,28 @@ namespace gibbs {
 // What a running job decodes, solves and encodes through.
 class JobRun {
  public:
-  JobRun(RunControl::Options control, OutputSet outputs)
-      : options_(std::move(control)), outputs_(std::move(outputs)) {}
+  JobRun(RunControl::Options control, OutputSet outputs, double working_bytes,
+         std::function<void()> release_inputs)
+      : options_(std::move(control)),
+        outputs_(std::move(outputs)),
+        working_bytes_(working_bytes),
+        release_inputs_(std::move(release_inputs)) {}
 
-  // The solve's clock runs between these two: after decoding and before encoding.
-  RunControl& StartSolve() { return control_.emplace(options_); }
+  // For a job whose needs depend on what it decodes. If they exceed the plan's, it gets an error to
+  // return, and runs again once that much is free.
+  absl::Status Reserve(double working_bytes) {
+    if (working_bytes <= working_bytes_) return absl::OkStatus();
+    working_bytes_ = working_bytes;
+    return absl::AbortedError("the job needs more memory than was reserved");
+  }
+  double working_bytes() const { return working_bytes_; }
+
+  // The solve's clock runs between these two: after decoding and before encoding. The encoded
+  // inputs are freed when it starts.
+  RunControl& StartSolve() {
+    release_inputs_();
+    return control_.emplace(options_);
+  }
   void EndSolve(const SolveSummary& solve);
 
   v1::Summary& summary() { return summary_; }
@@ -29,6 +46,8 @@ class JobRun {
   RunControl::Options options_;
   std::optional<RunControl> control_;
   OutputSet outputs_;
+  double working_bytes_;
+  std::function<void()> release_inputs_;
   v1::Summary summary_;
 };
 
@@ -41,6 +60,8 @@ struct JobPlan {
 
 absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake);
 absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake);
+absl::StatusOr<JobPlan> PlanLabel(const v1::Job& job, Intake& intake);
+absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& job, Intake& intake);
 
 // Plans a job of any kind. `job` must outlive the plan.
 absl::StatusOr<JobPlan> PlanJob(const v1::Job& job, Intake& intake);

@@ -70,9 +70,7 @@ absl::StatusOr<MrfInputs> OpenInputs(const v1::MrfSpec& spec, Intake& intake) {
   GIBBS_RETURN_IF_ERROR(graph ? OpenEdgeList(spec, intake, inputs)
                               : OpenGrid(spec, intake, inputs));
   GIBBS_ASSIGN_OR_RETURN(inputs.initial,
-                         intake.OpenIfSet("initial", spec.initial(),
-                                          Intake::Pixels(axes.spatial_rank, Content::kMatrix)));
-  if (inputs.initial) GIBBS_RETURN_IF_ERROR(inputs.initial->RequireExtent(axes, "unary"));
+                         intake.OpenLabels("initial", spec.initial(), axes, Content::kMatrix));
   return inputs;
 }
 

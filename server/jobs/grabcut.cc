@@ -1,0 +1,94 @@
+#include "engine/problems/grabcut.h"
+
+#include "engine/core/parallel.h"
+#include "server/jobs/discrete.h"
+
+namespace gibbs {
+namespace {
+
+constexpr int kMaxChannels = 16;
+
+struct GrabCutJob {
+  Input image;
+  std::optional<Input> scribbles;
+  std::optional<Input> previous;
+  std::optional<Box> box;
+  GrabCutOptions options;
+  bool cutout = false;
+};
+
+// The mask as opacity in the image's own range, within any opacity that the image had.
+Image Opacity(const Labeling& mask, const Image& alpha, SampleType type) {
+  const float opaque = VisitSampleType(type, [](auto zero) {
+    if constexpr (std::is_integral_v<decltype(zero)>)
+      return static_cast<float>(std::numeric_limits<decltype(zero)>::max());
+    return 1.0F;
+  });
+  Image opacity(mask.extent(), 1);
+  ForEachRow(mask.extent(), 1, [&](int row) {
+    for (int x = 0; x < mask.width(); ++x) {
+      if (mask.Row(row)[x] != 0) opacity.Row(row)[x] = alpha.empty() ? opaque : alpha.Row(row)[x];
+    }
+  });
+  return opacity;
+}
+
+absl::Status Run(const GrabCutJob& job, JobRun& state) {
+  GrabCutHints hints{job.box};
+  if (job.scribbles) {
+    GIBBS_ASSIGN_OR_RETURN(hints.strokes, job.scribbles->ReadLabels(kObjectStroke));
+  }
+  if (job.previous) {
+    GIBBS_ASSIGN_OR_RETURN(hints.previous, job.previous->ReadMask());
+  }
+  GIBBS_ASSIGN_OR_RETURN(const Input::Picture picture, job.image.ReadPicture());
+  GIBBS_ASSIGN_OR_RETURN(const GrabCutResult result,
+                         GrabCut(picture.pixels, hints, job.options, state.StartSolve()));
+  state.EndSolve(result.summary);
+
+  v1::GrabCutSummary& chosen = *state.summary().mutable_grabcut();
+  ReportSolvers(result.solvers, chosen);
+  chosen.set_weight(result.weight);
+  chosen.set_components(result.components);
+  chosen.set_object_pixels(static_cast<int>(result.object_pixels));
+  state.outputs().Emit(v1::OUTPUT_KIND_MASK, result.mask);
+  state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence);
+  if (job.cutout)
+    state.outputs().Emit(v1::OUTPUT_KIND_CUTOUT, picture.pixels,
+                         Opacity(result.mask, picture.alpha, job.image.info().type));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
+  const v1::GrabCutSpec& spec = request.grabcut();
+  GrabCutJob job{.options = {GIBBS_OPTIONAL(spec, weight), GIBBS_OPTIONAL(spec, components),
+                             GIBBS_OPTIONAL(spec, rounds)},
+                 .cutout = WantsOutput(request, v1::OUTPUT_KIND_CUTOUT)};
+  if (spec.has_box())
+    job.box = {spec.box().x0(), spec.box().y0(), spec.box().x1(), spec.box().y1()};
+  GIBBS_ASSIGN_OR_RETURN(job.options.topology,
+                         ChooseGrid(GIBBS_OPTIONAL(spec, neighbors), false, Topology::kGrid8));
+  GIBBS_ASSIGN_OR_RETURN(job.options.solver, ReadSolverOptions(request, spec.solver_options()));
+  GIBBS_RETURN_IF_ERROR(job.options.Validate());
+  GIBBS_ASSIGN_OR_RETURN(job.image, intake.Open("image", spec.image(), Intake::Pixels(2)));
+  const int channels = job.image.channels();
+  if (channels > kMaxChannels)
+    return job.image.Error("it has ", channels, " channels; the limit is ", kMaxChannels);
+  const Axes& axes = job.image.axes();
+  GIBBS_ASSIGN_OR_RETURN(job.scribbles, intake.OpenLabels("scribbles", spec.scribbles(), axes));
+  GIBBS_ASSIGN_OR_RETURN(job.previous, intake.OpenLabels("previous", spec.previous(), axes));
+
+  double bytes = job.image.PictureBytes() + GrabCutBytes(axes.extent, channels, job.options);
+  for (const std::optional<Input>& input : {job.scribbles, job.previous})
+    bytes += input ? input->LabelBytes() : 0;
+  const Shape with_alpha = {axes.extent.height, axes.extent.width, channels + 1};
+  return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_MASK, axes, 255),
+                  OutputForm::Real(v1::OUTPUT_KIND_CUTOUT, with_alpha, 2, job.image.info().type),
+                  OutputForm::Confidence(axes)},
+                 bytes,
+                 [job](JobRun& state) { return Run(job, state); }};
+}
+
+}  // namespace gibbs
