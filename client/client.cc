@@ -8,6 +8,7 @@
 #include "gibbs/v1/service.grpc.pb.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "proto/fields.h"
+#include "proto/transport.h"
 
 namespace gibbs {
 namespace {
@@ -69,6 +70,7 @@ void Interrupter::Arm(Request& request, std::function<void()> action) {
 Client Client::Connect(const std::string& address) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Images go to the named server and no other.
+  for (const auto& [name, value] : kTransportSettings) arguments.SetInt(name, value);
   return Client(grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
 }
 
@@ -104,6 +106,17 @@ absl::StatusOr<v1::ProcessResponse> Client::Run(v1::Job job, const EventHandler&
   }
   if (const grpc::Status status = stream->Finish(); !status.ok()) return FromGrpc(status);
   return result;
+}
+
+absl::StatusOr<v1::ProcessResponse> Client::Process(v1::Job job) const {
+  grpc::ClientContext context;
+  v1::ProcessRequest request;
+  *request.mutable_job() = std::move(job);
+  v1::ProcessResponse response;
+  const grpc::Status status =
+      v1::GibbsService::NewStub(channel_)->Process(&context, request, &response);
+  if (!status.ok()) return FromGrpc(status);
+  return response;
 }
 
 absl::StatusOr<v1::GetServerInfoResponse> Client::Info() const {

@@ -53,6 +53,8 @@ class Client {
   // start, progress and previews.
   absl::StatusOr<v1::ProcessResponse> Run(v1::Job job, const EventHandler& on_event = nullptr,
                                           Interrupter* interrupter = nullptr) const;
+  // The same in one message each way: quicker, for inputs up to 16 MiB and outputs up to 4 MiB.
+  absl::StatusOr<v1::ProcessResponse> Process(v1::Job job) const;
   absl::StatusOr<v1::GetServerInfoResponse> Info() const;
   // OK if the server reports that it is serving.
   absl::Status Health() const;

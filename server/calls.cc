@@ -6,7 +6,7 @@
 
 namespace gibbs {
 
-// What the three RPCs share: being accepted, staying alive while gRPC uses them, and ending.
+// What all RPCs share: being accepted, staying alive while gRPC uses them, and ending.
 class Call : public std::enable_shared_from_this<Call> {
  public:
   using Handler = std::function<void(bool ok)>;
@@ -71,7 +71,8 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   Backend& backend() { return host_.backend_; }
-  v1::GibbsService::AsyncService& service() { return host_.service_; }
+  v1::GibbsService::AsyncService& service() { return host_.services_.gibbs; }
+  grpc::health::v1::Health::AsyncService& health() { return host_.services_.health; }
   grpc::ServerCompletionQueue* queue() { return &host_.queue_; }
   grpc::ServerContext* context() { return context_.get(); }
   Session& session() { return *session_; }
@@ -154,7 +155,12 @@ class RunCall final : public Call {
     const std::optional<v1::RunResponse> response = outbox_.Pop();
     if (response && !response->has_summary()) {
       writing_ = true;
-      stream_.Write(*response, Then([this](bool ok) {
+      // The first milliseconds of progress wait for the next write: waking the client for each
+      // would take a core from a short job.
+      grpc::WriteOptions options;
+      if (response->has_progress() && response->progress().seconds() < 0.005)
+        options.set_buffer_hint();
+      stream_.Write(*response, options, Then([this](bool ok) {
         std::unique_lock relock(mutex());
         writing_ = !ok;
         Flush(relock);
@@ -245,9 +251,58 @@ class InfoCall final : public Call {
   grpc::ServerAsyncResponseWriter<v1::GetServerInfoResponse> responder_{context()};
 };
 
+using grpc::health::v1::HealthCheckRequest;
+using grpc::health::v1::HealthCheckResponse;
+
+HealthCheckResponse HealthOf(const HealthCheckRequest& request) {
+  const bool known =
+      request.service().empty() || request.service() == v1::GibbsService::service_full_name();
+  HealthCheckResponse response;
+  response.set_status(known ? HealthCheckResponse::SERVING : HealthCheckResponse::SERVICE_UNKNOWN);
+  return response;
+}
+
+class HealthCheckCall final : public Call {
+ public:
+  using Call::Call;
+
+ private:
+  void Request(void* tag) override {
+    health().RequestCheck(context(), &request_, &responder_, queue(), queue(), tag);
+  }
+
+  void Begin() override {
+    const HealthCheckResponse response = HealthOf(request_);
+    const bool known = response.status() != HealthCheckResponse::SERVICE_UNKNOWN;
+    responder_.Finish(response,
+                      known ? grpc::Status::OK : grpc::Status(grpc::NOT_FOUND, "no such service"),
+                      Then());
+  }
+
+  HealthCheckRequest request_;
+  grpc::ServerAsyncResponseWriter<HealthCheckResponse> responder_{context()};
+};
+
+// The status never changes, so the stream says it once and stays open until either side goes.
+class HealthWatchCall final : public Call {
+ public:
+  using Call::Call;
+
+ private:
+  void Request(void* tag) override {
+    health().RequestWatch(context(), &request_, &writer_, queue(), queue(), tag);
+  }
+  void Begin() override { writer_.Write(HealthOf(request_), Then()); }
+
+  HealthCheckRequest request_;
+  grpc::ServerAsyncWriter<HealthCheckResponse> writer_{context()};
+};
+
 }  // namespace
 
 void CallHost::Accept() {
+  Call::Accept<HealthCheckCall>(*this);
+  Call::Accept<HealthWatchCall>(*this);
   Call::Accept<RunCall>(*this);
   Call::Accept<ProcessCall>(*this);
   Call::Accept<InfoCall>(*this);

@@ -1,6 +1,5 @@
 #include "server/server.h"
 
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -8,6 +7,7 @@
 #include <malloc.h>
 
 #include "engine/core/parallel.h"
+#include "proto/transport.h"
 #include "server/calls.h"
 
 namespace gibbs {
@@ -22,6 +22,7 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  for (const auto& [name, value] : kTransportSettings) builder.AddChannelArgument(name, value);
   // Finds a client that vanished without closing its connection.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
@@ -41,7 +42,7 @@ struct Server::State {
 
   ThreadPool pool;
   Backend backend;
-  v1::GibbsService::AsyncService service;
+  Services services;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::unique_ptr<grpc::Server> server;
   std::optional<CallHost> host;
@@ -53,22 +54,20 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Options options) {
   KeepSmallBlocks();
   const std::string listen = options.listen;
   auto state = std::make_unique<State>(std::move(options));
-  grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
   Configure(builder);
   if (!listen.empty())
     builder.AddListeningPort(listen, grpc::InsecureServerCredentials(), &state->port);
-  builder.RegisterService(&state->service);
+  builder.RegisterService(&state->services.gibbs);
+  builder.RegisterService(&state->services.health);
   state->queue = builder.AddCompletionQueue();
   state->server = builder.BuildAndStart();
   if (!state->server) {
     return absl::UnavailableError(
         absl::StrCat("cannot listen on ", listen, ": the address is in use or not valid"));
   }
-  state->server->GetHealthCheckService()->SetServingStatus(v1::GibbsService::service_full_name(),
-                                                           true);
 
-  CallHost& host = state->host.emplace(state->backend, state->service, *state->queue);
+  CallHost& host = state->host.emplace(state->backend, state->services, *state->queue);
   host.Accept();
   constexpr int kThreadsPerPoller = 4;
   for (int i = 0; i < DivideRoundingUp(state->backend.limits.threads, kThreadsPerPoller); ++i) {

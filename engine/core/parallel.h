@@ -36,8 +36,8 @@ void ParallelFor(int count, absl::FunctionRef<void(int)> body);
 // Rows in a block of enough work to pay for a task. It depends on the sizes alone.
 inline int RowsPerBlock(Extent extent, int work_per_pixel) {
   constexpr int64_t kBlockWork = 1 << 15;
-  return static_cast<int>(
-      std::max<int64_t>(1, kBlockWork / (int64_t{extent.width} * std::max(1, work_per_pixel))));
+  return static_cast<int>(std::max<int64_t>(
+      1, kBlockWork / std::max<int64_t>(1, int64_t{extent.width} * work_per_pixel)));
 }
 
 // Calls `body(row)` for each row, in parallel.

@@ -27,8 +27,8 @@ class Cutter final : public MoveCutter {
     if (!keep_flows) return;
     const Costs& weights = model.weights();
     unflowed_ = Planes<C>(weights.extent(), weights.channels());
-    for (int label = 0; label < model.labels(); ++label)
-      flows_.emplace_back(weights.extent(), weights.channels());
+    flows_ = Planes<C>({weights.extent().width, weights.extent().rows(), model.labels()},
+                       weights.channels());
   }
 
   bool Cut(Move move, const Labeling& labeling, RowRange rows) override {
@@ -116,11 +116,10 @@ class Cutter final : public MoveCutter {
               sink[i] == source[i] ? 0 : Wide{sink[i]} - source[i];  // Both may be infinite.
           gains[i] = static_cast<C>(Least(Greatest(saving * scale, -limit), limit));
         }
-        for (int i = 0; i < count; ++i) {
-          const Label label = own[start + i];
-          excess[start + i] =
-              Either<C>(move.SinkLabel(label) != move.SourceLabel(label), gains[i], 0);
-        }
+
+        const Label* HWY_RESTRICT labels = own + start;
+        C* HWY_RESTRICT to = excess + start;
+        for (int i = 0; i < count; ++i) to[i] = Either<C>(move.Offers(labels[i]), gains[i], 0);
       }
     });
   }
@@ -152,11 +151,25 @@ class Cutter final : public MoveCutter {
   }
 
   C* Flows(Label label, const EdgeRun& run) {
-    return flows_[label].Row(run.row, run.direction) + run.start;
+    return flows_.Row(label * unflowed_.rows() + run.row, run.direction) + run.start;
+  }
+
+  static HWY_INLINE bool IsInvolved(Move move, const EdgeRun& run) {
+    int offers = 0;
+    for (int i = 0; i < run.count; ++i)
+      offers += Either(move.Offers(run.first[i]), 1, 0) + Either(move.Offers(run.second[i]), 1, 0);
+    return offers > 0;
   }
 
   void AddEdges(Move move, const EdgeRun& run) {
     const int count = run.count;
+    C* HWY_RESTRICT forward = network_->Forward(run.row, run.direction) + run.start;
+    C* HWY_RESTRICT backward = network_->Backward(run.row, run.direction) + run.start;
+    if (!move.is_expansion() && !IsInvolved(move, run)) {
+      std::fill_n(forward, count, 0);
+      std::fill_n(backward, count, 0);
+      return;
+    }
     std::array<Run<C>, 4> costs;
     PairCosts(move, run, costs);
     // An edge's flow is filed under the label that its first end was offered.
@@ -168,18 +181,21 @@ class Cutter final : public MoveCutter {
         flow[i] = Either(run.first[i] == move.second, under_first[i], under_second[i]);
       }
     }
-    C* HWY_RESTRICT forward = network_->Forward(run.row, run.direction) + run.start;
-    C* HWY_RESTRICT backward = network_->Backward(run.row, run.direction) + run.start;
+    const auto limit = static_cast<C>(scale_.edge_limit);
     Run<C> unflowed;
     Run<C> first_gain;
     Run<C> second_gain;
     for (int i = 0; i < count; ++i) {
-      const C both = Greatest<C>(0, costs[1][i] + costs[2][i] - costs[0][i] - costs[3][i]);
-      unflowed[i] = Least(Greatest<C>(0, costs[2][i] - costs[0][i]), both);
+      const C sum = costs[1][i] + costs[2][i] - costs[0][i] - costs[3][i];
+      const C both = Greatest<C>(0, sum);
+      // B takes up a negative sum, unless C is at the limit and so may be a forbidden pair.
+      const C first_alone =
+          costs[2][i] - costs[0][i] + Either<C>(costs[2][i] == limit, both - sum, 0);
+      unflowed[i] = Least(Greatest<C>(0, first_alone), both);
       const C ahead = Least(Greatest<C>(0, unflowed[i] - flow[i]), both);
       forward[i] = ahead;
       backward[i] = both - ahead;
-      first_gain[i] = costs[0][i] - costs[2][i] + ahead;
+      first_gain[i] = ahead - first_alone;
       second_gain[i] = costs[0][i] - costs[3][i] - first_gain[i];
     }
     if (!flows_.empty())
@@ -193,7 +209,8 @@ class Cutter final : public MoveCutter {
       }
       return;
     }
-    for (int i = 0; i < count; ++i) excess[run.start + i] += first_gain[i];
+    excess += run.start;
+    for (int i = 0; i < count; ++i) excess[i] += first_gain[i];
     excess = network_->Excess(run.second_row) + run.second_start;
     for (int i = 0; i < count; ++i) excess[i] += second_gain[i];
   }
@@ -217,8 +234,8 @@ class Cutter final : public MoveCutter {
   CutScale scale_;
   std::unique_ptr<FlowNetwork<C>> network_;
   int reach_;
-  Planes<C> unflowed_;            // Each forward arc's capacity before any flow.
-  std::vector<Planes<C>> flows_;  // One for each label.
+  Planes<C> unflowed_;  // Each forward arc's capacity before any flow.
+  Planes<C> flows_;     // One slice a label.
 };
 
 template <class C>

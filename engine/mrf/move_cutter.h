@@ -15,6 +15,9 @@ struct Move {
   Label second;
 
   bool is_expansion() const { return first == second; }
+  bool Offers(Label own) const {
+    return Label{own == first} + Label{own == second} + Label{is_expansion()} > 0;
+  }
   // What a node with label `own` takes on the sink side of the cut, and on the source side.
   Label SinkLabel(Label own) const { return own == second ? first : own; }
   Label SourceLabel(Label own) const { return own == first || is_expansion() ? second : own; }
@@ -25,7 +28,8 @@ struct Move {
 // An edge whose ends cost A on the sink side, D on the source side and B and C apart becomes two
 // arcs with B + C - A - D between them. Any split of that sum is valid once the ends' excesses make
 // up the difference, so a move can start from the flow that it ended with last time. Where the sum
-// is negative, B is raised: the move then minimises an upper bound that meets the current energy.
+// is negative, B or C is raised: the move then minimises an upper bound that meets the current
+// energy.
 class MoveCutter {
  public:
   virtual ~MoveCutter() = default;

@@ -68,7 +68,7 @@ Measurement MoveMaking::Measure() {
             scale_.scale >=
         scale_.edge_limit;
     if (std::isfinite(energy.energy()) && !(clamped && paid))
-      best_.OfferBound(energy.energy() - scale_.slack);
+      best_.OfferBound(std::max(energy.constant, energy.energy() - scale_.slack));
   }
   return best_.measurement();
 }

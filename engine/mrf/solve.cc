@@ -165,12 +165,13 @@ class Stages {
     const bool swap = name == MrfSolver::kSwap;
     MoveMaking solver(model_, swap ? Kind::kSwap : Kind::kExpansion, best_);
     const int cycle = std::max(1, solver.moves_per_cycle());
-    const StopRule rule{.max_iterations = options_.max_iterations.value_or(
-                            cycle * ByEffort(options_.effort, 2, 50, 500)),
-                        .gap_tolerance = tolerance_,
-                        .measure_interval = cycle,
-                        .stall_tolerance = options_.solver == MrfSolver::kAuto ? tolerance_ : 0,
-                        .patience = 1};
+    const StopRule rule{
+        .max_iterations =
+            options_.max_iterations.value_or(cycle * ByEffort(options_.effort, 2, 50, 500)),
+        .gap_tolerance = tolerance_,
+        .measure_interval = cycle,
+        .stall_tolerance = options_.solver == MrfSolver::kAuto ? 10 * tolerance_ : 0,
+        .patience = 1};
     Record(name, Drive(solver, rule, swap ? "swap" : "expansion", control_));
   }
 

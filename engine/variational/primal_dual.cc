@@ -123,6 +123,7 @@ void PrimalDualTv::Sweep(Band& band, std::span<const StepSizes> steps) {
 }
 
 int PrimalDualTv::Step(int most) {
+  if (flat_) return 0;
   const int depth = DivideRoundingUp(most, DivideRoundingUp(most, kIterationsPerPass));
   std::array<StepSizes, kIterationsPerPass> steps{};
   for (int level = 0; level < depth; ++level) {
@@ -145,6 +146,8 @@ Measurement PrimalDualTv::Measure() {
                                 primal_.Row(std::min(row + 1, last)), dual_.Row(row),
                                 row > 0 ? dual_.Row(row - 1) : zero_dual_row_.Row(0));
       });
+  // A flat image has only rounding errors for an energy, and they close no relative gap.
+  flat_ = sums.prior == 0 && sums.data < 1e-8 * static_cast<double>(noisy_.extent().pixels());
   // Single-precision sums, and duals a rounding error outside their ball, stay within this share.
   constexpr double kRoundingMargin = 5e-7;
   const double unit = lambda_ * lambda_;

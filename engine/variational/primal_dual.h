@@ -57,6 +57,7 @@ class PrimalDualTv final : public Solver {
   Image zero_dual_row_;
   std::vector<Band> bands_;
   double tau_;
+  bool flat_ = false;
 };
 
 }  // namespace gibbs

@@ -1,0 +1,24 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(Boost CONFIG REQUIRED)
+include(GoogleTest)
+# Debian's interpreter is the one that sees Debian's Python packages.
+find_program(GIBBS_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+gibbs_library(test_support support gibbs_problems GTest::gmock_main)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS engine/*_test.cc server/*_test.cc)
+add_executable(gibbs_tests ${sources})
+target_link_libraries(gibbs_tests gibbs_test_support gibbs_server Boost::headers)
+target_compile_options(gibbs_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+# Boost's edge iterator sets off a false warning.
+set_source_files_properties(engine/mrf/cuts_test.cc PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
+gtest_discover_tests(gibbs_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(suite ${suites})
+  get_filename_component(name ${suite} NAME_WE)
+  add_test(NAME e2e.${name} COMMAND ${GIBBS_PYTHON} -B -m pytest -q -p no:cacheprovider ${suite})
+  set_tests_properties(e2e.${name} PROPERTIES
+                       ENVIRONMENT GIBBS_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 600)
+endforeach()
+
+add_subdirectory(bench)

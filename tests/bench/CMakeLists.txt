@@ -1,0 +1,9 @@
+add_executable(gibbs_bench_engine engine_calls.cc)
+target_link_libraries(gibbs_bench_engine gibbs_jobs gibbs_cli)
+
+# libmaxflow is GPL: only this peer links it.
+pkg_check_modules(maxflow IMPORTED_TARGET maxflow)
+if(maxflow_FOUND)
+  add_executable(gibbs_bench_peer maxflow_peer.cc)
+  target_link_libraries(gibbs_bench_peer gibbs_codecs gibbs_cli PkgConfig::maxflow)
+endif()

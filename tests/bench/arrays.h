@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "client/cli/files.h"
+#include "server/codecs/codec.h"
+#include "server/codecs/conversion.h"
+
+namespace gibbs {
+
+// An NPY file of rows x columns [x channels]. Throws if it cannot be read.
+inline Image LoadPlanes(const std::string& path) {
+  const std::string file = ReadFile(path).value();
+  const Array array = DecodeFile(file, Content::kPicture).value();
+  const Axes axes(array.info.shape, 2);
+  Image image(axes.extent, axes.channels);
+  CopyToPlanes(array, axes, 0, axes.channels, image);
+  return image;
+}
+
+template <class Work>
+double Seconds(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace gibbs

@@ -1,0 +1,29 @@
+"""run.py BIN DATA [NAME...]: all the benchmarks, or the named ones."""
+import contextlib
+import sys
+import tempfile
+from pathlib import Path
+
+from energies import cuts, large_cut, stereo_energies
+from harness import Bench
+from segmentation import grabcut, labeling
+from tv import service, tv
+
+SUITES = {suite.__name__: suite
+          for suite in (tv, service, stereo_energies, cuts, large_cut, grabcut, labeling)}
+
+
+def main() -> None:
+    bench = Bench(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve())
+    names = sys.argv[3:] or list(SUITES)
+    if not (bench.data / "photos").is_dir():
+        sys.exit(f"{bench.data} is not the data folder that docs/benchmarks.md describes; set DATA")
+    if not set(names) <= set(SUITES):
+        sys.exit("The benchmarks are " + ", ".join(SUITES))
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for name in names:
+            SUITES[name](bench)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,154 @@
+"""mrf, label and grabcut from the command line."""
+import itertools
+import pathlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from scenes import noisy, read, stripes
+
+SOLVERS = "auto trws maxflow expansion swap bp sum-product icm annealing".split()
+STEPS = {2: [(0, 1), (1, 0)], 4: [(0, 1), (1, 0), (1, 1), (1, -1)],
+         3: [(0, 0, 1), (0, 1, 0), (1, 0, 0)]}
+
+
+def grid_edges(weights):
+    shape = weights.shape[:-1]
+    for here in np.ndindex(shape):
+        for step, weight in zip(STEPS[weights.shape[-1]], weights[here]):
+            there = np.add(here, step)
+            if (0 <= there).all() and (there < shape).all():
+                yield np.ravel_multi_index(here, shape), np.ravel_multi_index(there, shape), weight
+
+
+@pytest.mark.parametrize("shape, directions", [((2, 4), 2), ((2, 4), 4), ((2, 2, 2), 3)])
+def test_grids_and_their_edge_lists_reach_the_minimum(gibbs, shape, directions):
+    random = np.random.default_rng(directions)
+    unary = random.integers(0, 30, (*shape, 3)) + 2**40
+    weights = random.integers(0, 4, (*shape, directions))
+    matrix = np.array([[0, 2, 5], [3, 0, 2], [4, 1, 0]])
+    first, second, weight = np.array(list(grid_edges(weights))).T
+    labelings = np.array(list(itertools.product(range(3), repeat=8)))
+    energies = (unary.reshape(8, 3)[range(8), labelings].sum(1)
+                + matrix[labelings[:, first], labelings[:, second]] @ weight)
+    np.save("u.npy", unary)
+    np.save("w.npy", weights)
+    np.save("nodes.npy", unary.reshape(8, 3))
+    np.savetxt("v.txt", matrix, delimiter=",")
+    np.savetxt("edges.txt", np.stack([first, second], 1))
+    np.savetxt("weights.txt", weight)
+    for inputs in ["u.npy --weights w.npy", "nodes.npy --edges edges.txt --weights weights.txt"]:
+        summary = gibbs(f"mrf --unary {inputs} --pairwise v.txt -o x.npy --confidence p.npy")
+        found = np.ravel_multi_index(np.load("x.npy").ravel(), [3] * 8)
+        assert summary["lower_bound"] <= summary["energy"] == energies[found] == energies.min()
+        assert np.load("p.npy").shape == np.load("x.npy").shape
+        assert gibbs(f"mrf --unary {inputs} --pairwise v.txt --solver icm --initial x.npy")[
+            "energy"] == energies.min()
+
+
+@pytest.fixture
+def disc(gibbs):
+    rows, columns = np.indices((60, 80))
+    inside = np.hypot(rows - 30, columns - 40) < 18
+    Image.fromarray(noisy(1 + inside, step=80, channels=3)).save("disc.png")
+    return inside
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_every_solver_serves_every_job(gibbs, disc, server, solver):
+    grey = read("disc.png").mean(2)
+    np.save("u.npy", np.abs(grey[..., None] - [80, 160]))
+    np.save("v.npy", 20 - 20 * np.eye(2))
+    for job, object_label in [("mrf --unary u.npy --pairwise v.npy", 1),
+                              ("label disc.png --classes 2", 2),
+                              ("grabcut disc.png --box 15,5,65,55", 255)]:
+        summary = gibbs(f"{job} --solver {solver} --server {server.address} -o out.png")
+        assert summary["solvers"] == ["maxflow" if solver == "auto" else solver]
+        assert np.mean((read("out.png") == object_label) == disc) > 0.99
+
+
+def test_more_than_255_labels_take_sixteen_bits(gibbs):
+    wanted = np.array([[0, 299], [256, 7]])
+    np.save("u.npy", 9.0 * (np.arange(300) != wanted[..., None]))
+    np.save("v.npy", 0.1 - 0.1 * np.eye(300, dtype=np.float32))
+    assert gibbs("mrf --unary u.npy --pairwise v.npy -o x.png")["matrix_shape"] == "potts"
+    assert np.array_equal(read("x.png"), wanted)
+
+
+@pytest.mark.parametrize("likelihood", ["gaussian", "sar", "fusion", "crf"])
+def test_a_trained_model_labels_another_image(gibbs, likelihood):
+    truth = stripes()
+    training = Image.fromarray(np.where(np.indices(truth.shape)[0] % 6 == 0, 10 * truth, 0))
+    training.putpalette(bytes(range(255, -1, -1)) * 3)
+    training.save("train.png")
+    for name, labels, seed in ("a", truth, 1), ("b", truth, 2), ("c", truth[::-1], 3):
+        Image.fromarray(noisy(labels, seed=seed)).save(name + ".png")
+    summary = gibbs(f"label a.png b.png --train train.png --likelihood {likelihood} -o x.png "
+                    "--save-model model.json --overlay look.png --confidence p.npy")
+    assert summary["class_labels"] == [10, 20, 30]
+    assert summary["class_sizes"] == [np.sum(read("x.png") == k) for k in (10, 20, 30)]
+    assert read("look.png").shape == (60, 80, 3)
+    right = read("x.png") == 10 * truth
+    assert right.all() or np.load("p.npy")[right].mean() > np.load("p.npy")[~right].mean()
+    assert gibbs("label c.png c.png --model model.json -o y.png")["weight"] == summary["weight"]
+    assert np.mean(read("y.png") == 10 * truth[::-1]) > 0.95
+
+
+def test_a_mask_with_many_classes_queues_again_for_their_memory(gibbs, start_server):
+    truth = stripes((300, 400), 40)
+    np.save("in.npy", noisy(truth, step=6, sigma=1))
+    np.save("train.npy", truth)
+    command = "label in.npy --train train.npy --weight 1 -o x.npy"
+    reserved = int(gibbs(command)["reserved_bytes"])
+    assert np.mean(np.load("x.npy") == truth) > 0.99
+    server = start_server(f"--memory_budget_bytes={reserved - 9}")
+    assert "memory_budget_bytes" in gibbs.error(f"{command} --server {server.address}")
+    server.wait_idle()
+
+
+def test_a_volume_as_an_array_or_as_slices(gibbs):
+    truth = stripes((6, 30, 40))
+    volume = noisy(truth, sigma=25)
+    np.save("volume.npy", volume)
+    np.save("roi.npy", np.indices(truth.shape)[2] > 3)
+    for z, pixels in enumerate(volume):
+        Image.fromarray(pixels).save(f"{z}.png")
+    gibbs("label volume.npy --volume --classes 3 --mask roi.npy -o x.npy")
+    gibbs("label 0.png 1.png 2.png 3.png 4.png 5.png --volume --classes 3 --mask roi.npy -o y.npy")
+    assert np.array_equal(np.load("x.npy"), np.load("y.npy"))
+    assert np.mean(np.load("x.npy") == truth * np.load("roi.npy")) > 0.96
+    assert "use NPY" in gibbs.error("label volume.npy --volume --classes 3 -o x.png")
+
+
+def test_label_options_reach_the_engine(gibbs):
+    truth = np.tile(np.repeat([1, 2, 3, 1], 10), (30, 1))
+    pixels = noisy(truth, sigma=5)
+    pixels[0, 0] = 0
+    np.save("in.npy", pixels)
+    pathlib.Path("apart.csv").write_text("0,1,inf\r\n1,0,1\r\ninf,1,0\r\n")
+    summary = gibbs("label in.npy --classes 3 --adjacency apart.csv --no-data 0 --l-curve 5 "
+                    "--proportions 2,1,1 --neighbors 8 -o x.npy")
+    labels = np.load("x.npy").astype(int)
+    assert labels[0, 0] == 0 and np.abs(np.diff(labels[1:])).max() == 1
+    assert summary["weight"] in [point["weight"] for point in summary["l_curve"]]
+    assert [entry["proportion"] for entry in summary["model"]["classes"]] == [0.5, 0.25, 0.25]
+
+    pathlib.Path("given.txt").write_text("""likelihood: LIKELIHOOD_FUSION
+        classes { potentials { values: [60, 120] costs: [0, 1] } }
+        classes { label: 7 potentials { values: [60, 120] costs: [1, 0] } }""")
+    gibbs("label in.npy --model given.txt -o x.npy")
+    assert np.mean(np.load("x.npy") == np.where(truth > 1, 7, 1)) > 0.99
+
+
+def test_grabcut_cuts_out_and_refines(gibbs, disc):
+    summary = gibbs("grabcut disc.png --box 15,5,65,55 -o mask.png --cutout object.png")
+    assert np.array_equal(read("object.png"), np.dstack([read("disc.png"), read("mask.png")]))
+    assert summary["object_pixels"] == np.sum(read("mask.png") == 255)
+    strokes = np.zeros(disc.shape, np.uint8)
+    strokes[28:32, 38:42] = 1
+    Image.fromarray(strokes).save("strokes.png")
+    gibbs("grabcut disc.png --previous mask.png --scribbles strokes.png -o refined.png")
+    assert np.array_equal(read("refined.png"), np.where(strokes, 0, read("mask.png")))
+    assert "is 255, not a whole number from 0 to 2" in gibbs.error(
+        "grabcut disc.png --scribbles mask.png -o x.png")

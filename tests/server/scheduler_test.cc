@@ -1,0 +1,150 @@
+#include "server/scheduler.h"
+
+#include <absl/synchronization/notification.h>
+#include <gmock/gmock.h>
+
+#include <list>
+
+namespace gibbs {
+namespace {
+
+using testing::HasSubstr;
+
+// A job that runs until it is let go.
+struct Job {
+  void Finish() {
+    started.WaitForNotification();
+    let_go.Notify();
+    ended.WaitForNotification();
+    ticket.reset();
+  }
+
+  std::unique_ptr<Scheduler::Ticket> ticket;
+  absl::Notification started;
+  absl::Notification let_go;
+  absl::Notification ended;
+  std::atomic<int> position = 0;
+  absl::Duration waited;
+};
+
+class SchedulerTest : public testing::Test {
+ protected:
+  void Start(int runners) {
+    const Limits limits{.max_queued_jobs = 3,
+                        .max_queued_bytes = 50,
+                        .max_running_jobs = runners,
+                        .memory_budget_bytes = 100};
+    scheduler_.emplace(
+        limits, [this] { return absl::FromUnixSeconds(seconds_); },
+        [this](const Scheduler::Load& load) {
+          waiting_ = load.waiting;
+          reserved_ = load.reserved_bytes;
+        });
+  }
+
+  Job& Submit(int priority, double memory = 1) {
+    Job& job = jobs_.emplace_back();
+    job.ticket = scheduler_->Enter(1).value();
+    EXPECT_TRUE(job.ticket->Submit(TaskOf(job, priority, memory)).ok());
+    return job;
+  }
+
+  static Scheduler::Task TaskOf(Job& job, int priority, double memory) {
+    return {priority, memory, [&job](int position) { job.position = position; },
+            [&job](absl::Duration waited) {
+              job.waited = waited;
+              job.started.Notify();
+              job.let_go.WaitForNotification();
+              job.ended.Notify();
+            }};
+  }
+
+  std::atomic<int64_t> seconds_ = 0;
+  std::atomic<int> waiting_ = 0;
+  std::atomic<int64_t> reserved_ = 0;
+  std::list<Job> jobs_;
+  std::optional<Scheduler> scheduler_;
+};
+
+TEST_F(SchedulerTest, HigherPriorityGoesFirst) {
+  Start(1);
+  Job& running = Submit(0);
+  Job& low = Submit(1);
+  Job& first_high = Submit(3);
+  Job& second_high = Submit(3);
+  EXPECT_EQ(running.position, 0);
+  EXPECT_EQ(first_high.position, 1);
+  EXPECT_EQ(second_high.position, 2);
+  EXPECT_EQ(low.position, 3);
+  for (Job* job : {&running, &first_high, &second_high, &low}) job->Finish();
+  EXPECT_EQ(waiting_, 0);
+  EXPECT_EQ(reserved_, 0);
+}
+
+TEST_F(SchedulerTest, AJobThatHasWaitedIsNoLongerOvertaken) {
+  Start(1);
+  Job& running = Submit(0);
+  Job& low = Submit(1);
+  seconds_ = 59;
+  Job& in_time = Submit(3);
+  seconds_ = 61;
+  Job& too_late = Submit(3);
+  EXPECT_EQ(low.position, 2);
+  for (Job* job : {&running, &in_time, &low, &too_late}) job->Finish();
+  EXPECT_EQ(low.waited, absl::Seconds(61));
+}
+
+TEST_F(SchedulerTest, AJobWaitsForMemoryAndIsNotPassed) {
+  Start(3);
+  Job& running = Submit(1, 60);
+  Job& large = Submit(1, 60);
+  Job& small = Submit(1, 10);
+  EXPECT_EQ(waiting_, 2);
+  running.ticket->KeepOnly(35);
+  EXPECT_EQ(reserved_, 95);
+  EXPECT_EQ(small.position, 1);
+  for (Job* job : {&running, &large, &small}) job->Finish();
+}
+
+TEST_F(SchedulerTest, ARunningJobMayQueueAgainForMoreMemory) {
+  Start(3);
+  Job& other = Submit(1, 50);
+  Job& modest = Submit(1, 10);
+  Job& grown = jobs_.emplace_back();
+  EXPECT_TRUE(modest.ticket->Submit(TaskOf(grown, 1, 80)).ok());
+  EXPECT_EQ(reserved_, 50);
+  other.Finish();
+  EXPECT_EQ(reserved_, 80);
+  grown.Finish();
+  modest.Finish();
+  EXPECT_EQ(reserved_, 0);
+}
+
+TEST_F(SchedulerTest, AWithdrawnJobNeverRuns) {
+  Start(1);
+  Job& running = Submit(1);
+  Job& dropped = Submit(1);
+  Job& last = Submit(1);
+  EXPECT_FALSE(running.ticket->Withdraw());
+  EXPECT_TRUE(dropped.ticket->Withdraw());
+  EXPECT_EQ(last.position, 1);
+  running.Finish();
+  last.Finish();
+  EXPECT_FALSE(dropped.started.HasBeenNotified());
+  dropped.ticket.reset();
+}
+
+TEST_F(SchedulerTest, RefusalsNameTheLimit) {
+  Start(1);
+  const auto first = scheduler_->Enter(40);
+  EXPECT_THAT(scheduler_->Enter(11).status().ToString(), HasSubstr("max_queued_bytes is 50"));
+  const auto second = scheduler_->Enter(0);
+  const auto third = scheduler_->Enter(10);
+  EXPECT_THAT(scheduler_->Enter(0).status().ToString(),
+              HasSubstr("RESOURCE_EXHAUSTED: the queue is full: max_queued_jobs is 3"));
+  EXPECT_THAT((*first)->Submit({.memory_bytes = 101}).ToString(),
+              HasSubstr("memory_budget_bytes is 100"));
+}
+
+}  // namespace
+}  // namespace gibbs
