@@ -63,9 +63,9 @@ absl::Status RunJob(const Client& client, Invocation& invocation, Interrupter& i
   if (result->outputs_size() < std::ssize(invocation.output_paths))
     return absl::DataLossError("the server sent too few outputs");
 
-  std::vector<FileContent> files;
+  std::vector<FileContent> files(invocation.output_paths.size());
   for (int i = 0; i < std::ssize(invocation.output_paths); ++i) {
-    files.push_back({invocation.output_paths[i], result->outputs(i).data()});
+    files[i] = {invocation.output_paths[i], result->outputs(i).data()};
   }
   const std::string csv = TraceCsv(trace);
   if (!invocation.trace_path.empty()) files.push_back({invocation.trace_path, csv});

@@ -34,7 +34,7 @@ void SummarizeUnaryRow(const Planes<T>& unary, int row, CostSummary& total) {
     auto least = infinity;
     auto second = infinity;
     auto greatest = hn::Neg(infinity);
-    auto integer = infinity == infinity;
+    auto integer = hn::FirstN(kTag, kLanes);
     auto finite = integer;
     auto usable = integer;
     for (int label = 0; label < unary.channels(); ++label) {

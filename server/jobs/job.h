@@ -60,8 +60,8 @@ struct JobPlan {
 
 absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake);
 absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake);
-absl::StatusOr<JobPlan> PlanLabel(const v1::Job& job, Intake& intake);
-absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& job, Intake& intake);
+absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake);
+absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake);
 
 // Plans a job of any kind. `job` must outlive the plan.
 absl::StatusOr<JobPlan> PlanJob(const v1::Job& job, Intake& intake);

@@ -70,11 +70,12 @@ def stereo_energies(bench: Bench) -> None:
         save_stereo(bench, name)
         plain, seconds = bench.numbers("gibbs_bench_peer", "plain", *FILES)
         if name != "teddy":
-            ratios["trws"].append(speed_row(f"{name} trws", *seconds_to_pass(bench, plain), seconds,
+            ours, command = seconds_to_pass(bench, plain)
+            ratios["trws"].append(speed_row(f"{name} trws", ours, command, seconds,
                                             f"passes plain's {plain:.0f}"))
         # Venus's matrix is no metric, and plain truncates its moves too.
-        for solver, flags in ("auto", []), ("expansion", ["--truncate-moves"]):
-            run = bench.gibbs(*MRF, "--solver", solver, *flags)
+        for solver in "auto", "expansion":
+            run = bench.gibbs(*MRF, "--solver", solver, "--truncate-moves")
             excess.append(100 * (run.summary["energy"] / plain - 1))
             ratios[solver].append(speed_row(
                 f"{name} {solver}", run.solve_seconds, run.command_seconds, seconds,

@@ -1,6 +1,4 @@
 """GrabCut against OpenCV, and the accuracy of labeling."""
-import statistics
-
 import cv2
 import numpy as np
 
@@ -23,8 +21,9 @@ def grabcut(bench: Bench) -> None:
         errors = [100 * np.mean((mask[y0:y1, x0:x1] != truth)[truth != 128])
                   for mask in (np.load("out.npy"), 255 * (theirs & 1))]
         rows.append((run.solve_seconds, run.command_seconds, seconds, *errors))
-        speed_row(name, *rows[-1][:3], f"error {errors[0]:.1f}%, peer's {errors[1]:.1f}%")
-    ours, command, peer, error, peer_error = map(statistics.mean, zip(*rows))
+        speed_row(name, run.solve_seconds, run.command_seconds, seconds,
+                  f"error {errors[0]:.1f}%, peer's {errors[1]:.1f}%")
+    ours, command, peer, error, peer_error = np.mean(rows, axis=0)
     ratio = speed_row("mean", ours, command, peer, f"error {error:.1f}%, peer's {peer_error:.1f}%")
     verdict("speed", ratio, least=10)
     verdict("share of the peer's error", error / peer_error, most=0.7)
