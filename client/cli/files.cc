@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
@@ -59,7 +60,8 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
 absl::Status ReadMessage(const std::string& path, google::protobuf::Message& message) {
   GIBBS_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
   GIBBS_REQUIRE(!absl::StrContains(bytes, '\0'), path, ": it is not plain text; save it as UTF-8");
-  const std::string text(absl::StripPrefix(bytes, "\ufeff"));
+  const std::string text =
+      absl::StrReplaceAll(absl::StripPrefix(bytes, "\ufeff"), {{"\r\n", "\n"}, {"\r", "\n"}});
   if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(text), "{")) {
     const auto status = google::protobuf::util::JsonStringToMessage(text, &message);
     GIBBS_REQUIRE(status.ok(), path, ": ", status.message().ToString());

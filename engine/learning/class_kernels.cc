@@ -33,23 +33,43 @@ HWY_INLINE Floats SoftMinimum(int count, Cost cost) {
   return least - hn::Log(kFloats, total);
 }
 
+// Folds `add_term(i, sum)` over [0, count). Long sums run in four chains, to hide the adder's
+// latency.
+template <class Term>
+HWY_INLINE Floats SumOfProducts(ptrdiff_t count, Term add_term) {
+  Floats sum = Splat(0);
+  ptrdiff_t i = 0;
+  if (count >= 8) {
+    std::array<Floats, 3> more = {sum, sum, sum};
+    for (; i + 4 <= count; i += 4) {
+      sum = add_term(i, sum);
+      more = {add_term(i + 1, more[0]), add_term(i + 2, more[1]), add_term(i + 3, more[2])};
+    }
+    sum = (sum + more[0]) + (more[1] + more[2]);
+  }
+  for (; i < count; ++i) sum = add_term(i, sum);
+  return sum;
+}
+
 void Mixture(std::span<const WhitenedGaussian> components, const Image& values, int row,
              float* costs) {
   ThrowIfCancelled();
   const float* bands = values.Row(row);
   const ptrdiff_t stride = values.stride();
   std::array<Floats, kMaxComponents> each{};
+  std::array<Floats, kMaxBands> centred;
   for (int x = 0; x < values.width(); x += kFloatLanes) {
     for (size_t index = 0; index < components.size(); ++index) {
       const WhitenedGaussian& gaussian = components[index];
       const float* whitening = gaussian.whitening.data();
       Floats square = Splat(0);
       for (ptrdiff_t i = 0; i < values.channels(); ++i) {
-        Floats white = Splat(0);
-        for (ptrdiff_t j = 0; j <= i; ++j) {
-          white = hn::MulAdd(Splat(*whitening++),
-                             Load(bands + j * stride + x) - Splat(gaussian.mean[j]), white);
-        }
+        centred[i] = Load(bands + i * stride + x) - Splat(gaussian.mean[i]);
+        const ptrdiff_t first = gaussian.diagonal ? i : 0;
+        const Floats white = SumOfProducts(i + 1 - first, [&](ptrdiff_t j, Floats sum) HWY_ATTR {
+          return hn::MulAdd(Splat(whitening[j]), centred[first + j], sum);
+        });
+        whitening += i + 1 - first;
         square = hn::MulAdd(white, white, square);
       }
       each[index] =
@@ -163,10 +183,12 @@ void AddMoments(const Image& values, const Image& shares,
       for (int x = 0; x < width; x += kFloatLanes)
         Store(Load(shares.Row(row, channel) + x) * Load(&scratch[i * stride + x]), weighted + x);
       for (ptrdiff_t j = 0; j <= i; ++j) {
-        Floats sum = Splat(0);
-        for (int x = 0; x < width; x += kFloatLanes)
-          sum = hn::MulAdd(Load(weighted + x), Load(&scratch[j * stride + x]), sum);
-        *sums++ += SumOf(sum);
+        const float* other = &scratch[j * stride];
+        *sums++ += SumOf(SumOfProducts(DivideRoundingUp(width, kFloatLanes),
+                                       [&](ptrdiff_t at, Floats sum) HWY_ATTR {
+                                         return hn::MulAdd(Load(weighted + at * kFloatLanes),
+                                                           Load(other + at * kFloatLanes), sum);
+                                       }));
       }
     }
   }

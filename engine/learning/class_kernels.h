@@ -11,11 +11,13 @@ namespace gibbs {
 // row's padding is written too; it is kept finite, and at zero where it holds probabilities.
 
 inline constexpr int kMaxComponents = 16;
+inline constexpr int kMaxBands = 256;
 
 // -log of a weighted Gaussian density: constant + |W (y - mean)|^2 / 2.
 struct WhitenedGaussian {
   std::vector<float> mean;
-  std::vector<float> whitening;  // W's lower triangle, row by row.
+  std::vector<float> whitening;  // W's lower triangle, row by row, or its diagonal alone.
+  bool diagonal = false;
   float constant = 0;
 };
 

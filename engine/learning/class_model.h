@@ -8,7 +8,6 @@
 namespace gibbs {
 
 inline constexpr int kMaxClasses = 255;
-inline constexpr int kMaxBands = 256;
 
 // In the order of the API's Likelihood.
 enum class Likelihood {

@@ -63,7 +63,9 @@ Potential FromHistogram(const Histogram& counts, double first_value, double bin_
   const auto band = [&](int bin) { return static_cast<int>(2.999 * cost(bin) / kTailCost + 1e-3); };
   Potential potential;
   const auto add = [&](double bin, double value) {
-    potential.values.push_back(first_value + bin * bin_width);
+    const double knot = first_value + bin * bin_width;
+    if (!potential.values.empty() && knot <= potential.values.back()) return;  // Lost to rounding.
+    potential.values.push_back(knot);
     potential.costs.push_back(value);
   };
   // Far from every class, the nearest should still win.

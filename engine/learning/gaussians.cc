@@ -134,10 +134,9 @@ Image NearestMeans(const Image& values, const Image& weight, const Mixture& clus
   std::vector<WhitenedGaussian> spheres(clusters.size());
   for (size_t k = 0; k < clusters.size(); ++k) {
     spheres[k].mean.assign(clusters[k].mean.begin(), clusters[k].mean.end());
-    for (size_t i = 0; i < scale.deviation.size(); ++i) {
-      spheres[k].whitening.resize(spheres[k].whitening.size() + i);
-      spheres[k].whitening.push_back(static_cast<float>(kSharpness / scale.deviation[i]));
-    }
+    spheres[k].diagonal = true;
+    for (const double deviation : scale.deviation)
+      spheres[k].whitening.push_back(static_cast<float>(kSharpness / deviation));
   }
   return ShareOut(values, weight, spheres);
 }

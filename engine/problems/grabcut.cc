@@ -65,6 +65,8 @@ absl::StatusOr<GrabCutResult> GrabCut(const Image& image, const GrabCutHints& hi
                                       const GrabCutOptions& options, RunControl& control) {
   const Extent extent = image.extent();
   GIBBS_RETURN_IF_ERROR(options.Validate());
+  GIBBS_REQUIRE(image.channels() <= kMaxGrabCutChannels, "image: it has ", image.channels(),
+                " channels; the limit is ", kMaxGrabCutChannels);
   GIBBS_RETURN_IF_ERROR(CheckHints(extent, hints));
   GIBBS_RETURN_IF_ERROR(CheckLearnable("image: ", image));
   GrabCutResult result{.weight = options.weight.value_or(kDefaultWeight),

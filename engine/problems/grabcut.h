@@ -16,6 +16,7 @@ struct Box {
   Extent extent() const { return {x1 - x0, y1 - y0}; }
 };
 
+inline constexpr int kMaxGrabCutChannels = 16;
 inline constexpr Label kBackgroundStroke = 1;
 inline constexpr Label kObjectStroke = 2;
 

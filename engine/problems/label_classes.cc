@@ -125,7 +125,7 @@ void TrainDensities(const Samples& image, const std::vector<std::vector<PixelPos
 int64_t SpatialSampleLimit(int bands, int classes, Effort effort) {
   // Each sample costs about classes * bands^2 an iteration.
   const int64_t affordable = (int64_t{1} << 26) / (int64_t{classes} * bands * bands);
-  return std::clamp<int64_t>(affordable, 1 << 15, int64_t{1} << ByEffort(effort, 17, 20, 22));
+  return std::clamp<int64_t>(affordable, 1 << 14, int64_t{1} << ByEffort(effort, 17, 20, 22));
 }
 
 ClassModel DiscoverClasses(const Samples& image, const LabelOptions& options,

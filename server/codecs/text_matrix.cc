@@ -19,6 +19,10 @@ constexpr size_t kMaxTextBytes = size_t{4} << 20;
 // A line without its comment, brackets, quotes and trailing separators.
 std::string Clean(absl::string_view line) {
   size_t comment = line.find('#');
+  // A spreadsheet's error is a bad number, not the start of a comment.
+  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (line.find(error) == comment) comment = absl::string_view::npos;
+  }
   if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "%")) comment = 0;
   std::string text = absl::StrReplaceAll(
       line.substr(0, comment),

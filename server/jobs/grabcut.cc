@@ -6,8 +6,6 @@
 namespace gibbs {
 namespace {
 
-constexpr int kMaxChannels = 16;
-
 struct GrabCutJob {
   Input image;
   std::optional<Input> scribbles;
@@ -74,8 +72,6 @@ absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
   GIBBS_RETURN_IF_ERROR(job.options.Validate());
   GIBBS_ASSIGN_OR_RETURN(job.image, intake.Open("image", spec.image(), Intake::Pixels(2)));
   const int channels = job.image.channels();
-  if (channels > kMaxChannels)
-    return job.image.Error("it has ", channels, " channels; the limit is ", kMaxChannels);
   const Axes& axes = job.image.axes();
   GIBBS_ASSIGN_OR_RETURN(job.scribbles, intake.OpenLabels("scribbles", spec.scribbles(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.previous, intake.OpenLabels("previous", spec.previous(), axes));

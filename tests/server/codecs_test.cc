@@ -32,6 +32,7 @@ TEST(TextMatrix, NamesTheLineAtFault) {
   };
   EXPECT_THAT(error("1 2\n\n3"), HasSubstr("line 3 has 1 numbers"));
   EXPECT_THAT(error("a,b\n1,2"), HasSubstr("line 1: \"a\" is not a number"));
+  EXPECT_THAT(error("1,2\n#N/A,2"), HasSubstr("line 2: \"#N/A\" is not a number"));
   EXPECT_THAT(error("1,,2"), HasSubstr("line 1: \"\" is not a number"));
   EXPECT_THAT(error("0,5 1,5"), HasSubstr("use a decimal point"));
   EXPECT_THAT(error("0\t1,000"), HasSubstr("decimals or thousands"));
