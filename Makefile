@@ -31,7 +31,7 @@ bench:
 	$(PYTHON) -B tests/bench/run.py $(BUILD)/bin "$(DATA)" $(ONLY)
 
 lint:
-	deploy/install.sh build test bench lint
+	deploy/install.sh build test lint
 	$(configure) -DGIBBS_BUILD_TESTS=ON
 	$(compile) --target gibbs_rpc
 	.ci/lint $(BUILD) $(JOBS)

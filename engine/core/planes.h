@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/core/buffer.h"
+#include "engine/core/cancellation.h"
 
 namespace gibbs {
 
@@ -57,7 +58,10 @@ class Planes {
 
   Planes Clone() const {
     Planes copy(extent_, channels_);
-    std::copy(values_.begin(), values_.end(), copy.values_.begin());
+    for (int row = 0; row < rows(); ++row) {
+      ThrowIfCancelled();
+      std::copy_n(Row(row), stride_ * channels_, copy.Row(row));
+    }
     return copy;
   }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/core/magnitude.h"
+#include "engine/problems/frame_denoise.h"
 #include "engine/problems/noise_level.h"
 #include "engine/variational/primal_dual.h"
 
@@ -31,6 +32,9 @@ absl::Status DenoiseOptions::Validate() const {
                 " is not from 1e-6 to 1");
   GIBBS_REQUIRE(max_iterations.value_or(1) >= 1, "max_iterations: ", *max_iterations,
                 " is below 1");
+  GIBBS_REQUIRE(prior != DenoisePrior::kDct || !(tolerance || max_iterations),
+                tolerance ? "tolerance" : "max_iterations",
+                ": the prior dct is solved in one exact step; it applies to tv and tv-anisotropic");
   return absl::OkStatus();
 }
 
@@ -39,11 +43,16 @@ absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const DenoiseOptions& 
   GIBBS_RETURN_IF_ERROR(options.Validate());
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, Prefixed("image: ", LargestMagnitude(noisy)));
   GIBBS_REQUIRE(magnitude <= kMaxIntensity, "image: it has a value beyond 1e30");
+  if (options.ChoosePrior() == DenoisePrior::kDct)
+    return DenoiseInFrame(noisy, magnitude, options, control);
+
+  const TvNorm norm =
+      options.prior == DenoisePrior::kAnisotropicTv ? TvNorm::kAnisotropic : TvNorm::kIsotropic;
   DenoiseResult result{.sigma = options.sigma, .lambda = options.lambda.value_or(0)};
   if (!options.lambda) {
     const NoiseLevel level = EstimateNoise(noisy);
     result.sigma = options.sigma.value_or(level.sigma);
-    result.lambda = ChooseLambda(*result.sigma, level.detail, options.norm, noisy.channels());
+    result.lambda = ChooseLambda(*result.sigma, level.detail, norm, noisy.channels());
   }
   // So small a weight moves no pixel by as much as single precision resolves.
   if (result.lambda <= std::max(1e-12 * magnitude, 1 / kMaxIntensity)) {
@@ -53,7 +62,7 @@ absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const DenoiseOptions& 
     return result;
   }
 
-  PrimalDualTv solver(noisy, options.norm, result.lambda);
+  PrimalDualTv solver(noisy, norm, result.lambda);
   const StopRule rule{
       .max_iterations = options.max_iterations.value_or(10000),
       .gap_tolerance = options.tolerance.value_or(ByEffort(options.effort, 1e-2, 1e-3, 1e-5)),
@@ -64,6 +73,9 @@ absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const DenoiseOptions& 
   return result;
 }
 
-double DenoiseBytes(Extent extent, int channels) { return PrimalDualTv::Bytes(extent, channels); }
+double DenoiseBytes(Extent extent, int channels, DenoisePrior prior) {
+  return prior == DenoisePrior::kDct ? FrameDenoiseBytes(extent, channels)
+                                     : PrimalDualTv::Bytes(extent, channels);
+}
 
 }  // namespace gibbs

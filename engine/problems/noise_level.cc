@@ -6,6 +6,7 @@
 #include <numbers>
 #include <vector>
 
+#include "engine/core/dct.h"
 #include "engine/core/parallel.h"
 #include "engine/core/quantile.h"
 
@@ -26,24 +27,15 @@ struct BlockPower {
   bool clipped = false;
 };
 
-// The orthonormal DCT of the columns, transposed: twice makes the two-dimensional transform.
-Block TransformAndTranspose(const Block& block) {
-  static const Block basis = [] {
-    Block cosines;
-    for (int at = 0; at < kSide; ++at) {
-      for (int frequency = 0; frequency < kSide; ++frequency) {
-        cosines[at * kSide + frequency] =
-            std::sqrt((frequency == 0 ? 1.0 : 2.0) / kSide) *
-            std::cos(std::numbers::pi * (at + 0.5) * frequency / kSide);
-      }
-    }
-    return cosines;
-  }();
+// The orthonormal DCT of the columns less `offset`, transposed: twice makes the two-dimensional
+// transform.
+Block TransformAndTranspose(const Block& block, double offset = 0) {
   Block result{};
   for (int x = 0; x < kSide; ++x) {
     for (int y = 0; y < kSide; ++y) {
       for (int frequency = 0; frequency < kSide; ++frequency) {
-        result[x * kSide + frequency] += block[y * kSide + x] * basis[y * kSide + frequency];
+        result[x * kSide + frequency] +=
+            (block[y * kSide + x] - offset) * kDctBasis<kSide>[frequency][y];
       }
     }
   }
@@ -59,7 +51,7 @@ BlockPower MeasureBlock(const Image& image, int channel, int top, int left) {
   // Noise rarely repeats its extremes; saturated or blank areas do, and hide the noise.
   constexpr int kMostRepeats = 3;
   BlockPower power{.clipped = std::max(count(*least), count(*greatest)) > kMostRepeats};
-  const Block coefficients = TransformAndTranspose(TransformAndTranspose(block));
+  const Block coefficients = TransformAndTranspose(TransformAndTranspose(block, *least));
   for (int v = 0; v < kSide; ++v) {
     for (int u = v == 0 ? 1 : 0; u < kSide; ++u) {
       const double square = coefficients[v * kSide + u] * coefficients[v * kSide + u];

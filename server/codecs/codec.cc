@@ -18,7 +18,7 @@ struct Codec {
 
 constexpr std::array kCodecs = {
     Codec{"PNG", "\x89PNG", ReadPng},
-    Codec{"JPEG", "\xff\xd8\xff", ReadJpeg},
+    Codec{"JPEG", kJpegSignature, ReadJpeg},
     Codec{"NPY", "\x93NUMPY", ReadNpy},
 };
 
@@ -29,11 +29,7 @@ absl::StatusOr<Array> Read(std::string_view file, Content content, bool pixels) 
     if (file.starts_with(candidate.signature)) codec = candidate;
   }
   GIBBS_REQUIRE(codec.read != nullptr, "not a PNG, JPEG or NPY file");
-  try {
-    return codec.read(file, content, pixels);
-  } catch (const CodecError& error) {
-    return Invalid("bad ", codec.name, ": ", error.what());
-  }
+  return CatchCodecError(codec.name, [&] { return codec.read(file, content, pixels); });
 }
 
 }  // namespace

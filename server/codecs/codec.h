@@ -29,6 +29,16 @@ class CodecError : public std::runtime_error {
   explicit CodecError(const Pieces&... pieces) : std::runtime_error(absl::StrCat(pieces...)) {}
 };
 
+// Runs an adapter, and turns its error into one that names the format.
+template <class Read>
+auto CatchCodecError(const char* format, Read read) -> absl::StatusOr<decltype(read())> {
+  try {
+    return read();
+  } catch (const CodecError& error) {
+    return Invalid("bad ", format, ": ", error.what());
+  }
+}
+
 // An adapter for one format. With `pixels` false it stops after the header and sets only `info`.
 using ReadFunction = Array (*)(std::string_view file, Content content, bool pixels);
 

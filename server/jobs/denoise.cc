@@ -1,18 +1,29 @@
 #include "engine/problems/denoise.h"
 
+#include "proto/fields.h"
 #include "server/jobs/job.h"
 
 namespace gibbs {
 
 absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
   const v1::DenoiseSpec& spec = job.denoise();
-  const bool anisotropic = spec.prior() == v1::PRIOR_TV_ANISOTROPIC;
-  const DenoiseOptions options{.norm = anisotropic ? TvNorm::kAnisotropic : TvNorm::kIsotropic,
-                               .sigma = GIBBS_OPTIONAL(spec, sigma),
-                               .lambda = GIBBS_OPTIONAL(spec, lambda),
-                               .tolerance = GIBBS_OPTIONAL(spec, tolerance),
-                               .max_iterations = GIBBS_OPTIONAL(spec, max_iterations),
-                               .effort = EffortOf(job)};
+  DenoiseOptions options{.sigma = GIBBS_OPTIONAL(spec, sigma),
+                         .lambda = GIBBS_OPTIONAL(spec, lambda),
+                         .tolerance = GIBBS_OPTIONAL(spec, tolerance),
+                         .max_iterations = GIBBS_OPTIONAL(spec, max_iterations),
+                         .effort = EffortOf(job)};
+  if (spec.prior() != v1::PRIOR_UNSPECIFIED) {
+    options.prior = static_cast<DenoisePrior>(spec.prior());
+  } else if (spec.solver() != v1::RESTORATION_SOLVER_UNSPECIFIED) {
+    options.prior =
+        spec.solver() == v1::RESTORATION_SOLVER_SHRINKAGE ? DenoisePrior::kDct : DenoisePrior::kTv;
+  }
+  const DenoisePrior prior = options.ChoosePrior();
+  const auto solver = prior == DenoisePrior::kDct ? v1::RESTORATION_SOLVER_SHRINKAGE
+                                                  : v1::RESTORATION_SOLVER_PRIMAL_DUAL;
+  GIBBS_REQUIRE(spec.solver() == solver || spec.solver() == v1::RESTORATION_SOLVER_UNSPECIFIED,
+                "solver: the prior ", ShortName(spec.prior()), " takes ", ShortName(solver),
+                ", not ", ShortName(spec.solver()));
   GIBBS_RETURN_IF_ERROR(options.Validate());
   GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
 
@@ -24,14 +35,14 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
     v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
     if (result.sigma) chosen.set_sigma(*result.sigma);
     chosen.set_lambda(result.lambda);
-    chosen.set_prior(anisotropic ? v1::PRIOR_TV_ANISOTROPIC : v1::PRIOR_TV);
-    chosen.set_solver(v1::RESTORATION_SOLVER_PRIMAL_DUAL);
+    chosen.set_prior(static_cast<v1::Prior>(prior));
+    chosen.set_solver(solver);
     state.outputs().Emit(v1::OUTPUT_KIND_IMAGE, result.image, noisy.alpha);
     return absl::OkStatus();
   };
   return JobPlan{
       {OutputForm::Real(v1::OUTPUT_KIND_IMAGE, input.info().shape, 2, input.info().type)},
-      input.PictureBytes() + DenoiseBytes(input.extent(), input.channels()),
+      input.PictureBytes() + DenoiseBytes(input.extent(), input.channels(), prior),
       run};
 }
 

@@ -15,10 +15,9 @@ struct JobKind {
 };
 
 constexpr std::array kJobKinds = {
-    JobKind{v1::Job::kDenoise, PlanDenoise},
-    JobKind{v1::Job::kMrf, PlanMrf},
-    JobKind{v1::Job::kLabel, PlanLabel},
-    JobKind{v1::Job::kGrabcut, PlanGrabCut},
+    JobKind{v1::Job::kDenoise, PlanDenoise}, JobKind{v1::Job::kMrf, PlanMrf},
+    JobKind{v1::Job::kLabel, PlanLabel},     JobKind{v1::Job::kGrabcut, PlanGrabCut},
+    JobKind{v1::Job::kDejpeg, PlanDejpeg},
 };
 
 // A newer client's value or field must not be taken for the default.

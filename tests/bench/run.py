@@ -4,13 +4,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+from denoising import denoising
 from energies import cuts, large_cut, stereo_energies
 from harness import Bench
+from jpeg import jpeg
 from segmentation import grabcut, labeling
 from tv import service, tv
 
-SUITES = {suite.__name__: suite
-          for suite in (tv, service, stereo_energies, cuts, large_cut, grabcut, labeling)}
+SUITES = {suite.__name__: suite for suite in (
+    tv, denoising, jpeg, service, stereo_energies, cuts, large_cut, grabcut, labeling)}
 
 
 def main() -> None:

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "engine/problems/noise_level.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
@@ -43,6 +45,30 @@ TEST(Denoise, DefaultsScaleWithTheData) {
               0.01)
         << gain;
   }
+}
+
+TEST(Denoise, TheDctPriorKeepsTextureThatTvLoses) {
+  const auto weave = [](double sigma) {
+    Dice dice(1);
+    return Fill<float>({300, 150}, 1, [&](int y, int x, int /*channel*/) {
+      return 128 + 30 * std::sin(0.9 * x + 0.4 * y) + sigma * dice.Normal();
+    });
+  };
+  OnEachInstructionSet(
+      [&] { EXPECT_LT(RootMeanSquare(Clean(weave(20)).value().image, weave(0)), 7); });
+  EXPECT_GT(RootMeanSquare(Clean(weave(20), {.prior = DenoisePrior::kTv}).value().image, weave(0)),
+            10);
+  EXPECT_TRUE(SameOnAnyThreads([&] { return Clean(weave(20)).value().image; }));
+}
+
+TEST(Denoise, GreyStoredAsColourIsCleanedAsGrey) {
+  const Image grey = NoisyRegions(Regions({64, 64}, 3, 1), 1, 60, 20, 2);
+  const auto triple = [](const Image& image) {
+    return Fill<float>(image.extent(), 3,
+                       [&](int row, int x, int /*channel*/) { return image.Row(row)[x]; });
+  };
+  EXPECT_LT(RootMeanSquare(Clean(triple(grey)).value().image, triple(Clean(grey).value().image)),
+            0.01);
 }
 
 TEST(Denoise, LeavesANoiselessImageAlone) {

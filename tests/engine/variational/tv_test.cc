@@ -4,6 +4,7 @@
 #include <valarray>
 
 #include "engine/problems/denoise.h"
+#include "engine/variational/tv_kernels.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
@@ -111,8 +112,11 @@ void ExpectOptimal(Extent extent, int channels, TvNorm norm) {
   const double optimum = plain.Energy(plain.Minimize());
   OnEachInstructionSet([&] {
     for (const double tolerance : {1e-1, 1e-5}) {
-      const DenoiseResult result =
-          Solve(noisy, {.norm = norm, .lambda = 9, .tolerance = tolerance});
+      const DenoiseResult result = Solve(
+          noisy,
+          {.prior = norm == TvNorm::kIsotropic ? DenoisePrior::kTv : DenoisePrior::kAnisotropicTv,
+           .lambda = 9,
+           .tolerance = tolerance});
       const Measurement& found = result.summary.measurement;
       const double energy = plain.Energy(plain.Flatten(result.image));
       EXPECT_NE(result.summary.stop_reason, StopReason::kIterationLimit);
@@ -146,7 +150,7 @@ TEST(TotalVariation, ShrinksAStepByTheKnownAmount) {
 
 TEST(TotalVariation, GivesTheSameBytesOnAnyThreads) {
   const Image noisy = NoisyRegions(Regions({70, 400}, 3, 1), 3, 40, 15, 2);
-  EXPECT_TRUE(SameOnAnyThreads([&] { return Solve(noisy, {}).image; }));
+  EXPECT_TRUE(SameOnAnyThreads([&] { return Solve(noisy, {.prior = DenoisePrior::kTv}).image; }));
 }
 
 }  // namespace

@@ -1,0 +1,115 @@
+#include "engine/problems/chroma.h"
+
+#include <cmath>
+
+#include "engine/core/arithmetic.h"
+
+namespace gibbs {
+namespace {
+
+// In squared grey levels. Only strong edges of the guide are trusted, since photographs' own chroma
+// is often smoother than their luma.
+constexpr float kFlatVariance = 1000;
+
+// The mean of each sample's pixels, with the last row and column repeated beyond the image.
+Image Reduce(const Image& full, Subsampling by, Extent extent) {
+  Image small(extent, 1);
+  ForEachRow(extent, by.across * by.down, [&](int row) {
+    float* __restrict means = small.Row(row);
+    const float share = 1 / static_cast<float>(by.across * by.down);
+    for (int y = row * by.down; y < (row + 1) * by.down; ++y) {
+      const float* values = full.Row(std::min(y, full.rows() - 1));
+      for (int dx = 0; dx < by.across; ++dx) {
+        for (int x = 0; x < extent.width; ++x)
+          means[x] += share * values[std::min(x * by.across + dx, full.width() - 1)];
+      }
+    }
+  });
+  return small;
+}
+
+// A row of `small`, interpolated linearly between the centres of its samples.
+void EnlargeRow(const Image& small, Subsampling by, int row, std::vector<float>& full) {
+  const float position = std::clamp((row + 0.5F) / by.down - 0.5F, 0.0F, small.rows() - 1.0F);
+  const int top = static_cast<int>(position);
+  const int width = small.width();
+  const float* above = small.Row(top);
+  const float* below = small.Row(std::min(top + 1, small.rows() - 1));
+  std::vector<float> line(width + 2);
+  for (int x = 0; x < width; ++x) line[x + 1] = above[x] + (position - top) * (below[x] - above[x]);
+  line.front() = line[1];
+  line.back() = line[width];
+  full.resize(static_cast<size_t>(width) * by.across);
+  for (int dx = 0; dx < by.across; ++dx) {
+    const float offset = (dx + 0.5F) / by.across - 0.5F;
+    const float* other = &line[offset < 0 ? 0 : 2];
+    for (int x = 0; x < width; ++x)
+      full[x * by.across + dx] = line[x + 1] + std::abs(offset) * (other[x] - line[x + 1]);
+  }
+}
+
+// The slope of `values` against `guide` over the 3 x 3 samples around each.
+Image FitSlopes(const Image& values, const Image& guide) {
+  const int width = values.width();
+  Image slopes(values.extent(), 1);
+  ForEachRow(values.extent(), 16, [&](int row) {
+    float* __restrict slope = slopes.Row(row);
+    for (int x = 1; x + 1 < width && row > 0 && row + 1 < values.rows(); ++x) {
+      float guide_sum = 0;
+      float value_sum = 0;
+      float squares = 0;
+      float products = 0;
+      for (int dy = -1; dy <= 1; ++dy) {
+        for (int dx = -1; dx <= 1; ++dx) {
+          const float level = guide.Row(row + dy)[x + dx];
+          const float value = values.Row(row + dy)[x + dx];
+          guide_sum += level;
+          value_sum += value;
+          squares += level * level;
+          products += level * value;
+        }
+      }
+      slope[x] = (9 * products - guide_sum * value_sum) /
+                 (std::abs(9 * squares - guide_sum * guide_sum) + 81 * kFlatVariance);
+    }
+  });
+  return slopes;
+}
+
+// full += the enlarged `small`.
+void AddEnlarged(const Image& small, Subsampling by, Image& full) {
+  ForEachRow(full.extent(), 2, [&](int row) {
+    std::vector<float> line;
+    EnlargeRow(small, by, row, line);
+    std::transform(full.Row(row), full.Row(row) + full.width(), line.begin(), full.Row(row),
+                   std::plus());
+  });
+}
+
+}  // namespace
+
+Image EnlargeChroma(const Image& small, Subsampling subsampling, const Image& guide,
+                    Extent extent) {
+  Image full(extent, 1);
+  if (!guide.empty()) {
+    const Image small_guide = Reduce(guide, subsampling, small.extent());
+    const Image slopes = FitSlopes(small, small_guide);
+    ForEachRow(extent, 4, [&](int row) {
+      std::vector<float> slope;
+      std::vector<float> coarse;
+      EnlargeRow(slopes, subsampling, row, slope);
+      EnlargeRow(small_guide, subsampling, row, coarse);
+      for (int x = 0; x < extent.width; ++x)
+        full.Row(row)[x] = slope[x] * (guide.Row(row)[x] - coarse[x]);
+    });
+  }
+  AddEnlarged(small, subsampling, full);
+  // Interpolation blurs, so what the means then lack is added back.
+
+  Image lack = small.Clone();
+  AddScaled(Reduce(full, subsampling, small.extent()), 0, -1, lack, 0);
+  AddEnlarged(lack, subsampling, full);
+  return full;
+}
+
+}  // namespace gibbs

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "engine/problems/dejpeg.h"
+
+namespace gibbs {
+
+struct JpegFile {
+  JpegContent content;
+  int orientation = 1;  // EXIF's, not yet applied.
+};
+
+// A file's own coefficients and tables.
+absl::StatusOr<JpegFile> ReadJpegContent(std::string_view file);
+
+}  // namespace gibbs

@@ -1,0 +1,62 @@
+#include "engine/problems/dejpeg.h"
+
+#include "engine/variational/frame_prior.h"
+#include "server/codecs/jpeg.h"
+#include "server/codecs/jpeg_content.h"
+#include "server/codecs/orientation.h"
+#include "server/jobs/job.h"
+
+namespace gibbs {
+namespace {
+
+Image TurnUpright(Image image, int orientation) {
+  if (orientation == 1) return image;
+  constexpr int64_t kBytes = sizeof(float);
+  Array view = Array::View({SampleType::kFloat32, {image.rows(), image.width(), image.channels()}},
+                           image.Row(0));
+  view.strides = {kBytes * image.stride() * image.channels(), kBytes, kBytes * image.stride()};
+  ApplyOrientation(orientation, view);
+  const Axes axes(view.info.shape, 2);
+  Image upright(axes.extent, axes.channels);
+  CopyToPlanes(view, axes, 0, axes.channels, upright);
+  return upright;
+}
+
+}  // namespace
+
+absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
+  const v1::DejpegSpec& spec = job.dejpeg();
+  const DejpegOptions options{GIBBS_OPTIONAL(spec, strength).value_or(1), EffortOf(job)};
+  GIBBS_RETURN_IF_ERROR(options.Validate());
+  GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
+  if (spec.image().has_layout() || !spec.image().data().starts_with(kJpegSignature)) {
+    return input.Error(
+        "it is not a JPEG file; dejpeg needs the original, and denoise takes others");
+  }
+
+  const auto run = [&spec, options](JobRun& state) -> absl::Status {
+    GIBBS_ASSIGN_OR_RETURN(const JpegFile file,
+                           Prefixed("image: ", ReadJpegContent(spec.image().data())));
+    GIBBS_ASSIGN_OR_RETURN(DejpegResult result, Dejpeg(file.content, options, state.StartSolve()));
+    const Image image = TurnUpright(std::move(result.image), file.orientation);
+    state.EndSolve(result.summary);
+    v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
+    chosen.set_sigma(result.sigma);
+    chosen.set_lambda(kLambdaPerSigma * result.sigma);
+    chosen.set_prior(v1::PRIOR_DCT);
+    chosen.set_solver(v1::RESTORATION_SOLVER_SHRINKAGE);
+    state.outputs().Emit(v1::OUTPUT_KIND_IMAGE, image);
+    return absl::OkStatus();
+  };
+  // The header's size is the upright one, and colour may be stored as four inks.
+  const Extent extent = input.extent();
+  const int components = input.channels() == 1 ? 1 : 4;
+  return JobPlan{
+      {OutputForm::Real(v1::OUTPUT_KIND_IMAGE, input.info().shape, 2, SampleType::kUint8)},
+      std::max(DejpegBytes(extent, components),
+               DejpegBytes({extent.height, extent.width}, components)) +
+          input.PictureBytes(),
+      run};
+}
+
+}  // namespace gibbs

@@ -1,0 +1,33 @@
+"""Denoising with default settings, against OpenCV's non-local means."""
+import cv2
+import numpy as np
+
+from harness import Bench, heading, speed_row, timed, verdict
+
+SETTINGS = {"default": ["--effort", "default"], "fast": ["--effort", "fast"],
+            "best": ["--effort", "best"], "tv": ["--prior", "tv"]}
+
+
+def denoising(bench: Bench) -> None:
+    heading("Denoising set12 at sigma 25, not given, against OpenCV's non-local means")
+    random = np.random.default_rng(0)
+    rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in SETTINGS}
+    for path in sorted(bench.data.glob("photos/set12/*.png")):
+        clean = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+        noisy = np.clip(np.rint(clean + random.normal(0, 25, clean.shape)), 0, 255).astype(np.uint8)
+        np.save("f.npy", noisy)
+        runs = [timed(lambda: cv2.fastNlMeansDenoising(noisy, None, 27, 5, 11)) for _ in range(3)]
+        for name, flags in SETTINGS.items():
+            run = bench.gibbs("denoise", "f.npy", *flags, repeats=3)
+            ours = np.clip(np.rint(np.load("out.npy")), 0, 255).astype(np.uint8)
+            rows[name].append((run.solve_seconds, run.command_seconds,
+                               sorted(seconds for _, seconds in runs)[1],
+                               cv2.PSNR(ours, clean), cv2.PSNR(runs[0][0], clean)))
+    results = {}
+    for name, values in rows.items():
+        solve, command, peer, psnr, peer_psnr = np.mean(values, axis=0)
+        ratio = speed_row(name, solve, command, peer, f"{psnr:.2f} dB, peer's {peer_psnr:.2f} dB")
+        results[name] = ratio, psnr
+    verdict("default, speed", results["default"][0], least=2)
+    verdict("default, dB", results["default"][1], least=29.2)
+    verdict("best, dB", results["best"][1], least=29.7)
