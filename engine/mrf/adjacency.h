@@ -24,6 +24,7 @@ class Adjacency {
     }
     for (size_t i = 1; i < starts_.size(); ++i) starts_[i] += starts_[i - 1];
     for (int index = 0; index < std::ssize(edges); ++index) {
+      ThrowIfCancelled();
       const auto [first, second] = edges[index];
       links_[starts_[first + 1]++] = {second, index, false};
       links_[starts_[second + 1]++] = {first, index, true};

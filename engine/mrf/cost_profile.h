@@ -47,6 +47,8 @@ struct CostProfile {
   // Differences of cost smaller than this may be rounded inside a solver.
   double resolution = 1;
   bool resolution_given = false;
+  // Past this an edge's cost acts as a hard constraint, and would only swamp the others.
+  double hard_cost = 0;
   // The energy with every term at its own minimum: a lower bound.
   double constant = 0;
   // The most edges at one node.

@@ -14,8 +14,10 @@ CutScale ChooseCutScale(const Model& model, int least_bytes) {
   const double all_terms =
       nodes * profile.unary.greatest + profile.weights.total * model.pairwise().cap();
   const double wanted = model.pairwise().has_forbidden() ? all_terms + profile.resolution : finite;
-  // Past 2^46 resolutions a cost acts as a hard constraint, and would only swamp the others.
-  const double edge_limit = std::clamp(wanted, profile.resolution, 0x1p46 * profile.resolution);
+  // Integer capacities have more bits to spare than floating-point messages.
+  const double hard_cost =
+      std::max(64 * profile.hard_cost, profile.integers() ? 0x1p56 / (profile.degree + 1) : 0);
+  const double edge_limit = std::clamp(wanted, profile.resolution, hard_cost);
   // A node's balance holds its own gain and up to three limits from each edge.
   const double range = (4.0 * profile.degree + 2) * edge_limit;
 

@@ -60,6 +60,7 @@ LabelMatrix LabelMatrix::Truncated(int labels, double weight, int power, double 
 bool LabelMatrix::FitTruncatedPower(int power) {
   double slope = cap_;
   for (int a = 0; a < labels_; ++a) {
+    ThrowIfCancelled();
     for (int b = 0; b < labels_; ++b) {
       const double step = (*this)(a, b) - minimum_;
       if (a != b && step < cap_) slope = std::min(slope, step / Distance(a, b, power));

@@ -69,8 +69,7 @@ MessageScale ChooseMessageScale(const Model& model) {
     if (auto fit = FitIntegers(model, LaneType::kInt32, std::numeric_limits<int32_t>::max()))
       return *fit;
   }
-  // Past 2^40 resolutions a cost acts as a hard constraint, and would only swamp the others.
-  const double edge_limit = std::min(EdgeLimit(model), 0x1p40 * model.profile().resolution);
+  const double edge_limit = std::min(EdgeLimit(model), model.profile().hard_cost);
   return {.edge_limit = edge_limit, .unary_limit = (model.profile().degree + 1) * edge_limit};
 }
 

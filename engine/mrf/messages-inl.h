@@ -190,10 +190,11 @@ class SumProductRule {
   HWY_INLINE void Send(Floats weight, const float* in, Floats least, bool transposed, float* out) {
     const Floats cap = EdgeCap(matrix_, weight);
     const Floats base = hn::Exp(kFloats, hn::Neg(cap));
-    for (int level = 0; level < std::ssize(matrix_.levels); ++level) {
-      const Floats cost = hn::Min(weight * Splat(matrix_.levels[level]), cap);
-      L::Put(hn::Exp(kFloats, hn::Neg(cost)) - base, affinity_.data(), level);
-    }
+    const auto affinity_of = [&](float cost) HWY_ATTR {
+      return hn::Exp(kFloats, hn::Neg(hn::Min(weight * Splat(cost), cap))) - base;
+    };
+    for (int level = 0; level < std::ssize(matrix_.levels); ++level)
+      L::Put(affinity_of(matrix_.levels[level]), affinity_.data(), level);
     Floats total = Splat(0);
     for (int a = 0; a < matrix_.labels; ++a) {
       // The floor keeps products clear of denormal numbers, which are slow.
@@ -205,8 +206,9 @@ class SumProductRule {
     for (int b = 0; b < matrix_.labels; ++b) {
       Floats sum = base * total;
       for (const auto& entry : matrix_.cheap[transposed ? 1 : 0][b]) {
-        sum = hn::MulAdd(L::Get(mass_.data(), entry.label), L::Get(affinity_.data(), entry.level),
-                         sum);
+        const Floats affinity = matrix_.levels.empty() ? affinity_of(entry.cost)
+                                                       : L::Get(affinity_.data(), entry.level);
+        sum = hn::MulAdd(L::Get(mass_.data(), entry.label), affinity, sum);
       }
       greatest = hn::Max(greatest, sum);
       L::Put(sum, out, b);

@@ -68,6 +68,7 @@ absl::StatusOr<Model> Model::Create(ModelTerms terms) {
       std::ranges::all_of(pairwise.values(), [](double v) { return v == std::floor(v); });
   profile.resolution = model.terms_.resolution.value_or(
       profile.integers() ? 1 : TypicalResolution(profile, pairwise));
+  profile.hard_cost = 0x1p40 * std::max(profile.resolution, TypicalResolution(profile, pairwise));
   profile.resolution_given = model.terms_.resolution.has_value();
   profile.constant = profile.unary.total + profile.weights.total * pairwise.minimum();
   profile.degree = MaxDegree(model.terms_);

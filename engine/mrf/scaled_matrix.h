@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <type_traits>
 #include <vector>
 
@@ -54,9 +55,7 @@ struct ScaledMatrix {
   }
 
   // An upper bound on the memory of the lists.
-  static double Bytes(int labels) {
-    return 2.0 * labels * labels * (2 * sizeof(CheapEntry<T>) + sizeof(T));
-  }
+  static double Bytes(int labels) { return 2.0 * labels * labels * 2 * sizeof(CheapEntry<T>); }
 
   int labels;
   T slope;
@@ -66,7 +65,7 @@ struct ScaledMatrix {
   MessageKernel kernel = MessageKernel::kCheapEntries;
   int radius = 0;
   std::array<SparseColumns<T>, 2> cheap;  // As given, and transposed.
-  std::vector<T> levels;                  // The distinct cheap costs, ascending.
+  std::vector<T> levels;  // For sum-product: the distinct cheap costs, if they are few.
 
  private:
   static T ScaleEntry(double entry, const MessageScale& scale) {
@@ -78,6 +77,7 @@ struct ScaledMatrix {
   void ListCheapEntries(const LabelMatrix& matrix, const MessageScale& scale) {
     const auto for_each_cheap = [&](auto use) {
       for (int a = 0; a < labels; ++a) {
+        ThrowIfCancelled();
         for (int b = 0; b < labels; ++b) {
           if (matrix(a, b) == kForbidden) continue;
           const T cost = ScaleEntry(matrix(a, b) - matrix.minimum(), scale);
@@ -86,9 +86,12 @@ struct ScaledMatrix {
       }
     };
     if (scale.lane == LaneType::kFloat) {
-      for_each_cheap([&](int /*a*/, int /*b*/, T cost) { levels.push_back(cost); });
-      std::sort(levels.begin(), levels.end());
-      levels.erase(std::unique(levels.begin(), levels.end()), levels.end());
+      constexpr size_t kMostLevels = 512;
+      std::set<T> distinct;
+      for_each_cheap([&](int /*a*/, int /*b*/, T cost) {
+        if (distinct.size() <= kMostLevels) distinct.insert(cost);
+      });
+      if (distinct.size() <= kMostLevels) levels.assign(distinct.begin(), distinct.end());
     }
     cheap.fill(SparseColumns<T>(labels));
     for_each_cheap([&](int a, int b, T cost) {

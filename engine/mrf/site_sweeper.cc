@@ -178,8 +178,10 @@ class GraphSweeper final : public SiteSweeper {
     }
     const auto degree = [this](int node) { return adjacency_.Of(node).size(); };
     std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::sort(order_, {},
-                      [&](int node) { return std::tuple(color[node], degree(node), node); });
+    std::ranges::sort(order_, {}, [&](int node) {
+      ThrowIfCancelled();
+      return std::tuple(color[node], degree(node), node);
+    });
     for (size_t begin = 0, end = 0; begin < order_.size(); begin = end) {
       const int first = order_[begin];
       while (end < std::min(order_.size(), begin + kRunLength) &&

@@ -74,8 +74,7 @@ class Stages {
                       [this] { return LabelThumbnail(best_.labeling()); });
       return absl::OkStatus();
     }
-    if (solver == MrfSolver::kAuto && matrix.labels() == 2 && matrix.CheckSwap().ok())
-      solver = MrfSolver::kMaxflow;
+    if (solver == MrfSolver::kAuto && OneCutSuffices(matrix)) solver = MrfSolver::kMaxflow;
     switch (solver) {
       case MrfSolver::kAuto:
         // TRW-S finds the large structure and a bound; moves then mend what its rounding left.

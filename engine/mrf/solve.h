@@ -46,6 +46,11 @@ struct MrfResult {
   SolveSummary summary;
 };
 
+// Whether the solver auto needs only one cut.
+inline bool OneCutSuffices(const LabelMatrix& matrix) {
+  return matrix.labels() == 2 && matrix.CheckSwap().ok();
+}
+
 // Minimises a model's energy. `initial` may be empty; otherwise the result is no worse than it,
 // except with sum-product, which picks each node's most probable label.
 absl::StatusOr<MrfResult> SolveMrf(const Model& model, const MrfOptions& options, Labeling initial,

@@ -64,6 +64,7 @@ absl::StatusOr<std::vector<double>> Input::ReadMatrix() const {
   std::vector<double> values;
   values.reserve(static_cast<size_t>(info_.SampleCount()));
   for (int row = 0; row < extent().rows(); ++row) {
+    ThrowIfCancelled();
     for (int x = 0; x < extent().width; ++x) {
       for (int channel = 0; channel < axes_.channels; ++channel)
         values.push_back(costs.At(row, channel, x));

@@ -126,12 +126,19 @@ absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake) {
                          ReadSolverOptions(job, job.mrf().solver_options()));
   GIBBS_ASSIGN_OR_RETURN(const MrfInputs inputs, OpenInputs(job.mrf(), intake));
   const Axes& axes = inputs.unary.axes();
+  // One cut takes far less memory than auto might otherwise, and four numbers tell whether it will
+  // do.
+  MrfOptions expected = options;
+  if (options.solver == MrfSolver::kAuto && inputs.size.labels == 2) {
+    GIBBS_ASSIGN_OR_RETURN(const LabelMatrix matrix, ReadLabelMatrix(inputs.pairwise));
+    if (OneCutSuffices(matrix)) expected.solver = MrfSolver::kMaxflow;
+  }
   const double reading = inputs.pairwise.CostBytes() +
                          (inputs.edges ? inputs.edges->CostBytes() : 0) +
                          (inputs.initial ? inputs.initial->LabelBytes() : 0);
   return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_LABELS, axes, inputs.size.labels - 1),
                   OutputForm::Confidence(axes)},
-                 reading + Model::Bytes(inputs.size) + SolveMrfBytes(inputs.size, options),
+                 reading + Model::Bytes(inputs.size) + SolveMrfBytes(inputs.size, expected),
                  [=](JobRun& state) { return Run(inputs, options, state); }};
 }
 

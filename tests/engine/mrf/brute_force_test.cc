@@ -161,6 +161,20 @@ TEST(BruteForce, NoSolverEndsWorseThanItsStart) {
   });
 }
 
+TEST(BruteForce, TheUnitOfCostDoesNotMatter) {
+  for (const double unit : {0x1p-150, 0x1p44, 0x1p150}) {
+    for (const int labels : {2, 3}) {
+      Dice dice(labels);
+      const PlainMrf problem(
+          {3, 3}, Topology::kGrid4, LabelMatrix::Potts(labels, 5 * unit), dice,
+          [&] { return unit * dice.Between(0, 20); }, [&] { return dice.Between(1, 2); });
+      const Measurement found = problem.Solve({}).value().result.summary.measurement;
+      EXPECT_EQ(found.energy(), problem.Minimum()) << unit;
+      EXPECT_GT(found.lower_bound.value(), 0.99 * found.energy()) << unit;
+    }
+  }
+}
+
 TEST(Solvers, RefuseAMatrixThatTheyDoNotFit) {
   Dice dice(1);
   const auto error = [&](const LabelMatrix& matrix, MrfSolver solver) {

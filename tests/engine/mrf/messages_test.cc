@@ -152,6 +152,16 @@ TEST(SumProduct, GivesExactMarginalsOnATree) {
   }
 }
 
+TEST(SumProduct, TakesAMatrixOfManyDistinctEntries) {
+  Dice dice(3);
+  const auto cost = [&](auto... /*labels*/) { return 9 * dice.Uniform(); };
+  const PlainMrf problem({3, 1}, Topology::kGrid4, MakeMatrix(30, cost), dice, cost,
+                         [] { return 1.0; });
+  const auto [labels, result] =
+      problem.Solve({.solver = MrfSolver::kSumProduct, .confidence = true}).value();
+  EXPECT_NEAR(result.confidence.Row(0)[1], std::ranges::max(ExactMarginals(problem, 1)[1]), 1e-4);
+}
+
 TEST(GibbsSampler, VisitsLabelsAsOftenAsTheyAreProbable) {
   constexpr int kSweeps = 12000;
   for (const Topology topology : kAllTopologies) {
