@@ -18,6 +18,7 @@ struct JobCommand {
 inline const std::vector<JobCommand>& JobCommands() {
   static const std::vector<JobCommand> commands = {
       {"denoise", {"image"}, {}, "gibbs denoise noisy.png -o clean.png"},
+      {"deblur", {"image"}, {}, "gibbs deblur shaken.png --kernel kernel.txt -o sharp.png"},
       {"dejpeg", {"image"}, {}, "gibbs dejpeg photo.jpg -o photo.png"},
       {"mrf",
        {},

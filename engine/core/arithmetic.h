@@ -1,17 +1,16 @@
 #pragma once
 
-#include "engine/core/parallel.h"
+#include "engine/core/planes.h"
 
 namespace gibbs {
 
-// to(to_channel) += factor * from(from_channel), over the extent of `to`.
-inline void AddScaled(const Image& from, int from_channel, double factor, Image& to,
-                      int to_channel) {
-  ForEachRow(to.extent(), 1, [&, by = static_cast<float>(factor)](int row) {
-    const float* __restrict values = from.Row(row, from_channel);
-    float* __restrict sums = to.Row(row, to_channel);
-    for (int x = 0, width = to.width(); x < width; ++x) sums[x] += by * values[x];
-  });
-}
+// to(to_channel) = keep * to(to_channel) + factor * from(from_channel), for planes of one extent.
+void AddScaled(const Image& from, int from_channel, double factor, Image& to, int to_channel,
+               double keep = 1);
+
+inline void Scale(Image& image, double factor) { AddScaled(image, 0, 0, image, 0, factor); }
+
+// The inner product of the first channels.
+double Dot(const Image& a, const Image& b);
 
 }  // namespace gibbs

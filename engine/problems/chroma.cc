@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/core/arithmetic.h"
+#include "engine/core/parallel.h"
 
 namespace gibbs {
 namespace {

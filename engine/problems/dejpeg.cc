@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/core/arithmetic.h"
+#include "engine/core/parallel.h"
 #include "engine/problems/chroma.h"
 #include "engine/variational/frame_prior.h"
 

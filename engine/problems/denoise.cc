@@ -38,8 +38,8 @@ absl::Status DenoiseOptions::Validate() const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const DenoiseOptions& options,
-                                      RunControl& control) {
+absl::StatusOr<RestorationResult> Denoise(const Image& noisy, const DenoiseOptions& options,
+                                          RunControl& control) {
   GIBBS_RETURN_IF_ERROR(options.Validate());
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, Prefixed("image: ", LargestMagnitude(noisy)));
   GIBBS_REQUIRE(magnitude <= kMaxIntensity, "image: it has a value beyond 1e30");
@@ -48,7 +48,7 @@ absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const DenoiseOptions& 
 
   const TvNorm norm =
       options.prior == DenoisePrior::kAnisotropicTv ? TvNorm::kAnisotropic : TvNorm::kIsotropic;
-  DenoiseResult result{.sigma = options.sigma, .lambda = options.lambda.value_or(0)};
+  RestorationResult result{.sigma = options.sigma, .lambda = options.lambda.value_or(0)};
   if (!options.lambda) {
     const NoiseLevel level = EstimateNoise(noisy);
     result.sigma = options.sigma.value_or(level.sigma);

@@ -27,7 +27,7 @@ struct DenoiseOptions {
   absl::Status Validate() const;
 };
 
-struct DenoiseResult {
+struct RestorationResult {
   Image image;
   std::optional<double> sigma;
   double lambda = 0;
@@ -35,8 +35,8 @@ struct DenoiseResult {
 };
 
 // Minimises 1/2 |u - noisy|^2 + lambda R(u).
-absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const DenoiseOptions& options,
-                                      RunControl& control);
+absl::StatusOr<RestorationResult> Denoise(const Image& noisy, const DenoiseOptions& options,
+                                          RunControl& control);
 
 // An upper bound on the memory that Denoise allocates, its result included.
 double DenoiseBytes(Extent extent, int channels, DenoisePrior prior);

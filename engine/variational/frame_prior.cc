@@ -1,9 +1,8 @@
 #include "engine/variational/frame_prior.h"
 
 #include <cmath>
-#include <numeric>
 
-#include "engine/core/parallel.h"
+#include "engine/core/arithmetic.h"
 #include "engine/variational/dct_frame.h"
 #include "engine/variational/nonlocal.h"
 
@@ -20,23 +19,13 @@ Image MakePilot(const Image& noisy, Effort effort) {
 }  // namespace
 
 FrameStep ShrinkNoise(Image noisy, double sigma, double lambda, Effort effort) {
-  const int width = noisy.width();
-  ForEachRow(noisy.extent(), 1, [&, gain = static_cast<float>(1 / sigma)](int row) {
-    std::transform(noisy.Row(row), noisy.Row(row) + width, noisy.Row(row),
-                   [gain](float value) { return value * gain; });
-  });
+  Scale(noisy, 1 / sigma);
   FrameStep step;
-  const double minimum = ReweightInFrame(
-      noisy, MakePilot(noisy, effort),
-      static_cast<float>(std::pow(std::clamp(lambda / sigma, 1e-10, 1e10), 2)), step.change);
-  const double data = SumOverRows(
-      noisy.extent(), 1, 0.0, [&, gain = static_cast<float>(sigma)](int row, double& sum) {
-        float* change = step.change.Row(row);
-        std::transform(change, change + width, noisy.Row(row), change, std::minus());
-        sum += std::transform_reduce(change, change + width, change, 0.0) / 2;
-        std::transform(change, change + width, change,
-                       [gain](float value) { return value * gain; });
-      });
+  const auto weight = static_cast<float>(std::pow(std::clamp(lambda / sigma, 1e-10, 1e10), 2));
+  const double minimum = ReweightInFrame(noisy, MakePilot(noisy, effort), weight, step.change);
+  AddScaled(noisy, 0, -1, step.change, 0);
+  const double data = Dot(step.change, step.change) / 2;
+  Scale(step.change, sigma);
   step.energy = {sigma * sigma * data, sigma * sigma * (minimum - data)};
   return step;
 }

@@ -24,7 +24,9 @@ constexpr std::array kCodecs = {
 
 absl::StatusOr<Array> Read(std::string_view file, Content content, bool pixels) {
   GIBBS_REQUIRE(!file.empty(), "the file is empty");
-  Codec codec{"text matrix", "", content == Content::kMatrix ? ReadTextMatrix : nullptr};
+  Codec codec{
+      "text matrix", "",
+      content == Content::kMatrix || content == Content::kKernel ? ReadTextMatrix : nullptr};
   for (const Codec& candidate : kCodecs) {
     if (file.starts_with(candidate.signature)) codec = candidate;
   }

@@ -14,6 +14,7 @@ enum class Content {
   kPicture,  // A palette gives colours.
   kIndices,  // A palette gives its indices, and samples of under 8 bits are not stretched.
   kMatrix,   // As kIndices, and plain text is read as rows of numbers.
+  kKernel,   // As kPicture, with plain text too.
 };
 
 // Recognises a file by its content and reads its header, allocating nothing for pixels.

@@ -52,7 +52,7 @@ Array ReadPng(std::string_view file, Content content, bool pixels) {
                               reinterpret_cast<png_const_bytep>("zTXt\0iTXt\0iCCP"), 3);
   png_read_info(png, header);
 
-  const bool expand = content == Content::kPicture;
+  const bool expand = content == Content::kPicture || content == Content::kKernel;
   const int color = png_get_color_type(png, header);
   const bool transparent = expand && png_get_valid(png, header, PNG_INFO_tRNS) != 0;
   const int channels =

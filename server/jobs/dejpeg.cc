@@ -4,7 +4,7 @@
 #include "server/codecs/jpeg.h"
 #include "server/codecs/jpeg_content.h"
 #include "server/codecs/orientation.h"
-#include "server/jobs/job.h"
+#include "server/jobs/restoration.h"
 
 namespace gibbs {
 namespace {
@@ -39,24 +39,19 @@ absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
                            Prefixed("image: ", ReadJpegContent(spec.image().data())));
     GIBBS_ASSIGN_OR_RETURN(DejpegResult result, Dejpeg(file.content, options, state.StartSolve()));
     const Image image = TurnUpright(std::move(result.image), file.orientation);
-    state.EndSolve(result.summary);
-    v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
-    chosen.set_sigma(result.sigma);
-    chosen.set_lambda(kLambdaPerSigma * result.sigma);
-    chosen.set_prior(v1::PRIOR_DCT);
-    chosen.set_solver(v1::RESTORATION_SOLVER_SHRINKAGE);
+    EndRestoration(result.summary, result.sigma, kLambdaPerSigma * result.sigma, v1::PRIOR_DCT,
+                   v1::RESTORATION_SOLVER_SHRINKAGE, state);
     state.outputs().Emit(v1::OUTPUT_KIND_IMAGE, image);
     return absl::OkStatus();
   };
   // The header's size is the upright one, and colour may be stored as four inks.
   const Extent extent = input.extent();
   const int components = input.channels() == 1 ? 1 : 4;
-  return JobPlan{
-      {OutputForm::Real(v1::OUTPUT_KIND_IMAGE, input.info().shape, 2, SampleType::kUint8)},
-      std::max(DejpegBytes(extent, components),
-               DejpegBytes({extent.height, extent.width}, components)) +
-          input.PictureBytes(),
-      run};
+  return JobPlan{{RestoredForm(input)},
+                 std::max(DejpegBytes(extent, components),
+                          DejpegBytes({extent.height, extent.width}, components)) +
+                     input.PictureBytes(),
+                 run};
 }
 
 }  // namespace gibbs

@@ -1,7 +1,7 @@
 #include "engine/problems/denoise.h"
 
 #include "proto/fields.h"
-#include "server/jobs/job.h"
+#include "server/jobs/restoration.h"
 
 namespace gibbs {
 
@@ -15,35 +15,30 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
   if (spec.prior() != v1::PRIOR_UNSPECIFIED) {
     options.prior = static_cast<DenoisePrior>(spec.prior());
   } else if (spec.solver() != v1::RESTORATION_SOLVER_UNSPECIFIED) {
-    options.prior =
-        spec.solver() == v1::RESTORATION_SOLVER_SHRINKAGE ? DenoisePrior::kDct : DenoisePrior::kTv;
+    options.prior = spec.solver() == v1::RESTORATION_SOLVER_PRIMAL_DUAL ? DenoisePrior::kTv
+                                                                        : DenoisePrior::kDct;
   }
   const DenoisePrior prior = options.ChoosePrior();
   const auto solver = prior == DenoisePrior::kDct ? v1::RESTORATION_SOLVER_SHRINKAGE
                                                   : v1::RESTORATION_SOLVER_PRIMAL_DUAL;
   GIBBS_REQUIRE(spec.solver() == solver || spec.solver() == v1::RESTORATION_SOLVER_UNSPECIFIED,
-                "solver: the prior ", ShortName(spec.prior()), " takes ", ShortName(solver),
-                ", not ", ShortName(spec.solver()));
+                "solver: the prior ", ShortName(static_cast<v1::Prior>(prior)), " takes ",
+                ShortName(solver), ", not ", ShortName(spec.solver()));
   GIBBS_RETURN_IF_ERROR(options.Validate());
   GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
 
   const auto run = [=](JobRun& state) -> absl::Status {
     GIBBS_ASSIGN_OR_RETURN(const Input::Picture noisy, input.ReadPicture());
-    GIBBS_ASSIGN_OR_RETURN(const DenoiseResult result,
+    GIBBS_ASSIGN_OR_RETURN(const RestorationResult result,
                            Denoise(noisy.pixels, options, state.StartSolve()));
-    state.EndSolve(result.summary);
-    v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
-    if (result.sigma) chosen.set_sigma(*result.sigma);
-    chosen.set_lambda(result.lambda);
-    chosen.set_prior(static_cast<v1::Prior>(prior));
-    chosen.set_solver(solver);
+    EndRestoration(result.summary, result.sigma, result.lambda, static_cast<v1::Prior>(prior),
+                   solver, state);
     state.outputs().Emit(v1::OUTPUT_KIND_IMAGE, result.image, noisy.alpha);
     return absl::OkStatus();
   };
-  return JobPlan{
-      {OutputForm::Real(v1::OUTPUT_KIND_IMAGE, input.info().shape, 2, input.info().type)},
-      input.PictureBytes() + DenoiseBytes(input.extent(), input.channels(), prior),
-      run};
+  return JobPlan{{RestoredForm(input)},
+                 input.PictureBytes() + DenoiseBytes(input.extent(), input.channels(), prior),
+                 run};
 }
 
 }  // namespace gibbs

@@ -59,6 +59,7 @@ struct JobPlan {
 };
 
 absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake);
+absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake);
 absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake);
 absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake);
 absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake);

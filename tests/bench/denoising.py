@@ -2,7 +2,7 @@
 import cv2
 import numpy as np
 
-from harness import Bench, heading, speed_row, timed, verdict
+from harness import Bench, heading, psnr, speed_row, timed, to_bytes, verdict
 
 SETTINGS = {"default": ["--effort", "default"], "fast": ["--effort", "fast"],
             "best": ["--effort", "best"], "tv": ["--prior", "tv"]}
@@ -14,20 +14,19 @@ def denoising(bench: Bench) -> None:
     rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in SETTINGS}
     for path in sorted(bench.data.glob("photos/set12/*.png")):
         clean = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
-        noisy = np.clip(np.rint(clean + random.normal(0, 25, clean.shape)), 0, 255).astype(np.uint8)
+        noisy = to_bytes(clean + random.normal(0, 25, clean.shape))
         np.save("f.npy", noisy)
         runs = [timed(lambda: cv2.fastNlMeansDenoising(noisy, None, 27, 5, 11)) for _ in range(3)]
         for name, flags in SETTINGS.items():
             run = bench.gibbs("denoise", "f.npy", *flags, repeats=3)
-            ours = np.clip(np.rint(np.load("out.npy")), 0, 255).astype(np.uint8)
             rows[name].append((run.solve_seconds, run.command_seconds,
                                sorted(seconds for _, seconds in runs)[1],
-                               cv2.PSNR(ours, clean), cv2.PSNR(runs[0][0], clean)))
+                               psnr(np.load("out.npy"), clean), psnr(runs[0][0], clean)))
     results = {}
     for name, values in rows.items():
-        solve, command, peer, psnr, peer_psnr = np.mean(values, axis=0)
-        ratio = speed_row(name, solve, command, peer, f"{psnr:.2f} dB, peer's {peer_psnr:.2f} dB")
-        results[name] = ratio, psnr
+        solve, command, peer, ours, peers = np.mean(values, axis=0)
+        ratio = speed_row(name, solve, command, peer, f"{ours:.2f} dB, peer's {peers:.2f} dB")
+        results[name] = ratio, ours
     verdict("default, speed", results["default"][0], least=2)
     verdict("default, dB", results["default"][1], least=29.2)
     verdict("best, dB", results["best"][1], least=29.7)

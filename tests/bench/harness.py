@@ -65,6 +65,15 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     return result, time.perf_counter() - start
 
 
+def to_bytes(values: np.ndarray) -> np.ndarray:
+    return np.clip(np.rint(values), 0, 255).astype(np.uint8)
+
+
+def psnr(result: np.ndarray, clean: np.ndarray) -> float:
+    """Of the result rounded and clipped to 8 bits."""
+    return cv2.PSNR(to_bytes(result), clean)
+
+
 def geometric_mean(values: Sequence[float]) -> float:
     return math.prod(values) ** (1 / len(values))
 

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from deblurring import deblurring
 from denoising import denoising
 from energies import cuts, large_cut, stereo_energies
 from harness import Bench
@@ -12,7 +13,7 @@ from segmentation import grabcut, labeling
 from tv import service, tv
 
 SUITES = {suite.__name__: suite for suite in (
-    tv, denoising, jpeg, service, stereo_energies, cuts, large_cut, grabcut, labeling)}
+    tv, service, denoising, deblurring, jpeg, stereo_energies, cuts, large_cut, grabcut, labeling)}
 
 
 def main() -> None:

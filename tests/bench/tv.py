@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from skimage.restoration import denoise_tv_chambolle
 
-from harness import Bench, geometric_mean, heading, speed_row, timed, verdict
+from harness import Bench, geometric_mean, heading, speed_row, timed, to_bytes, verdict
 
 LAMBDA = 0.07
 # What scikit-image's iteration needs for a relative gap of 1e-4.
@@ -20,7 +20,7 @@ def save_noisy(bench: Bench, side: int) -> np.ndarray:
     clean = np.tile(bench.picture("photos/set12/10_boat.png", cv2.IMREAD_GRAYSCALE),
                     (side // 512, side // 512))
     noise = np.random.default_rng(0).normal(0, 25, clean.shape)
-    noisy = (np.clip(np.rint(clean + noise), 0, 255) / 255).astype(np.float32)
+    noisy = (to_bytes(clean + noise) / 255).astype(np.float32)
     np.save("f.npy", noisy)
     return noisy
 

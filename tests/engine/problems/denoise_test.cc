@@ -11,7 +11,7 @@
 namespace gibbs {
 namespace {
 
-absl::StatusOr<DenoiseResult> Clean(const Image& noisy, const DenoiseOptions& options = {}) {
+absl::StatusOr<RestorationResult> Clean(const Image& noisy, const DenoiseOptions& options = {}) {
   RunControl control;
   return Denoise(noisy, options, control);
 }
@@ -28,7 +28,7 @@ TEST(NoiseLevel, IsFoundBesideEdgesAndSaturation) {
 
 TEST(Denoise, DefaultsRemoveMostNoise) {
   const Labeling truth = Regions({96, 96}, 3, 1);
-  const DenoiseResult result = Clean(NoisyRegions(truth, 3, 60, 20, 2)).value();
+  const RestorationResult result = Clean(NoisyRegions(truth, 3, 60, 20, 2)).value();
   EXPECT_NEAR(result.sigma.value(), 20, 1);
   EXPECT_LT(RootMeanSquare(result.image, NoisyRegions(truth, 3, 60, 0, 2)), 7);
 }

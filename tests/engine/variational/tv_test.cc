@@ -100,7 +100,7 @@ class PlainRof {
   Values noisy_;
 };
 
-DenoiseResult Solve(const Image& noisy, const DenoiseOptions& options) {
+RestorationResult Solve(const Image& noisy, const DenoiseOptions& options) {
   RunControl control;
   return Denoise(noisy, options, control).value();
 }
@@ -112,7 +112,7 @@ void ExpectOptimal(Extent extent, int channels, TvNorm norm) {
   const double optimum = plain.Energy(plain.Minimize());
   OnEachInstructionSet([&] {
     for (const double tolerance : {1e-1, 1e-5}) {
-      const DenoiseResult result = Solve(
+      const RestorationResult result = Solve(
           noisy,
           {.prior = norm == TvNorm::kIsotropic ? DenoisePrior::kTv : DenoisePrior::kAnisotropicTv,
            .lambda = 9,

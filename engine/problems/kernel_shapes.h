@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/core/planes.h"
+#include "engine/core/status.h"
+
+namespace gibbs {
+
+// Blur kernels of odd size, in pixels and not yet normalised. Errors say which sizes fit.
+
+// Sampled out to 3.5 deviations.
+absl::StatusOr<Image> GaussianKernel(double deviation);
+// The share of each pixel that the disc covers.
+absl::StatusOr<Image> DiscKernel(double radius);
+// A line through the centre, anticlockwise from the x axis as the picture is seen.
+absl::StatusOr<Image> MotionKernel(double length, double degrees);
+
+}  // namespace gibbs

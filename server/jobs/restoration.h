@@ -1,0 +1,23 @@
+#pragma once
+
+#include "server/jobs/job.h"
+
+namespace gibbs {
+
+// Ends the solve of a restoration job, and reports what it used.
+inline void EndRestoration(const SolveSummary& solve, std::optional<double> sigma, double lambda,
+                           v1::Prior prior, v1::RestorationSolver solver, JobRun& state) {
+  state.EndSolve(solve);
+  v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
+  if (sigma) chosen.set_sigma(*sigma);
+  chosen.set_lambda(lambda);
+  chosen.set_prior(prior);
+  chosen.set_solver(solver);
+}
+
+// An image of the input's shape and type.
+inline OutputForm RestoredForm(const Input& input) {
+  return OutputForm::Real(v1::OUTPUT_KIND_IMAGE, input.info().shape, 2, input.info().type);
+}
+
+}  // namespace gibbs

@@ -1,0 +1,35 @@
+"""Deblurring with default settings, against scikit-image's Richardson-Lucy."""
+import itertools
+
+import cv2
+import numpy as np
+from scipy.signal import fftconvolve
+from skimage.restoration import richardson_lucy
+
+from harness import Bench, heading, psnr, speed_row, timed, to_bytes, verdict
+
+
+def deblurring(bench: Bench) -> None:
+    heading("Deblurring set12 under the 8 Levin kernels, against 25 Richardson-Lucy iterations")
+    random = np.random.default_rng(0)
+    rows = []
+    for picture, path in itertools.product(sorted(bench.data.glob("photos/set12/*.png")),
+                                           sorted(bench.data.glob("kernels/levin?.txt"))):
+        clean = cv2.imread(str(picture), cv2.IMREAD_GRAYSCALE)
+        kernel = np.loadtxt(path)
+        kernel /= kernel.sum()
+        blurred = fftconvolve(clean.astype(float), kernel, "valid")
+        blurred = to_bytes(blurred + random.normal(0, 2.55, blurred.shape))
+        np.save("f.npy", blurred)
+        run = bench.gibbs("deblur", "f.npy", "--kernel", path, repeats=1)
+        side = len(kernel)  # Its own zero border rings, so the peer gets a mirrored one.
+        padded = np.pad(blurred / np.float32(255), side, "symmetric")
+        theirs, seconds = timed(lambda: richardson_lucy(padded, kernel, 25))
+        centre = clean[side // 2:-(side // 2), side // 2:-(side // 2)]
+        rows.append((run.solve_seconds, run.command_seconds, seconds,
+                     psnr(np.load("out.npy"), centre),
+                     psnr(255 * theirs[side:-side, side:-side], centre)))
+    solve, command, peer, ours, peers = np.mean(rows, axis=0)
+    ratio = speed_row("mean", solve, command, peer, f"{ours:.2f} dB, peer's {peers:.2f} dB")
+    verdict("speed", ratio, least=5)
+    verdict("dB", ours, least=30)
