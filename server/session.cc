@@ -40,7 +40,10 @@ auto Guarded(Work work) -> decltype(work()) {
 Session::Session(Backend& backend, std::string peer, Listener listener)
     : backend_(backend), listener_(std::move(listener)), record_{.peer = std::move(peer)} {}
 
-Session::~Session() { Record(absl::Status(record_.status)); }
+Session::~Session() {
+  Record(absl::Status(record_.status));
+  backend_.telemetry.LogJob(record_);
+}
 
 absl::Status Session::Receive(v1::RunRequest request) {
   return Guarded([&]() -> absl::Status {
@@ -179,7 +182,7 @@ void Session::Notify(v1::RunResponse event) const {
 void Session::Cancel(const absl::Status& reason) {
   cancelled_ = true;
   const std::scoped_lock lock(mutex_);
-  record_.status.Update(reason);
+  if (!recorded_) record_.status.Update(reason);
   if (ticket_) ticket_->Withdraw();
 }
 
@@ -187,7 +190,7 @@ void Session::Record(const absl::Status& status) {
   const std::scoped_lock lock(mutex_);
   if (std::exchange(recorded_, true)) return;
   record_.status = status;
-  backend_.telemetry.RecordJob(record_);
+  backend_.telemetry.CountJob(record_);
 }
 
 }  // namespace gibbs

@@ -37,7 +37,8 @@ class Session : public std::enable_shared_from_this<Session> {
   };
 
   Session(Backend& backend, std::string peer, Listener listener);
-  // Records the job as Cancel() was told, unless Record() was called.
+  // Logs the job, after its client has the answer. Without Record(), its status is what Cancel()
+  // was told.
   ~Session();
 
   // One thread at a time calls these two. After an error the call must end.
@@ -46,7 +47,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // Stops the work, wherever it is.
   void Cancel(const absl::Status& reason);
-  // Counts and logs the job, once.
+  // Counts the job, once.
   void Record(const absl::Status& status);
 
  private:

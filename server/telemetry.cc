@@ -79,28 +79,27 @@ void Telemetry::RecordLoad(const Scheduler::Load& load) {
   metrics_->reserved.Set(static_cast<double>(load.reserved_bytes));
 }
 
-void Telemetry::RecordJob(const JobRecord& job) {
-  const std::string code = absl::StatusCodeToString(job.status.code());
-  const auto pixels = static_cast<double>(job.pixels);
-  const auto bytes_in = static_cast<double>(job.bytes_in);
-  const double bytes_out = job.status.ok() ? static_cast<double>(job.bytes_out) : 0;
-  metrics_->received.Increment(bytes_in);
-  metrics_->sent.Increment(bytes_out);
+void Telemetry::CountJob(const JobRecord& job) {
+  metrics_->received.Increment(static_cast<double>(job.bytes_in));
   if (job.queue_seconds) metrics_->wait.Observe(*job.queue_seconds);
   if (job.status.ok()) {
-    metrics_->pixels.Add({{"kind", job.kind}}).Increment(pixels);
+    metrics_->sent.Increment(static_cast<double>(job.bytes_out));
+    metrics_->pixels.Add({{"kind", job.kind}}).Increment(static_cast<double>(job.pixels));
     metrics_->solve.Add({{"kind", job.kind}}, metrics_->seconds)
         .Observe(job.solve_seconds.value_or(0));
   }
-  metrics_->jobs.Add({{"kind", job.kind}, {"code", code}}).Increment();
-  if (!log_) return;
+  metrics_->jobs.Add({{"kind", job.kind}, {"code", absl::StatusCodeToString(job.status.code())}})
+      .Increment();
+}
 
+void Telemetry::LogJob(const JobRecord& job) const {
+  if (!log_) return;
   LogFields fields = {{"kind", job.kind},
-                      {"code", code},
+                      {"code", absl::StatusCodeToString(job.status.code())},
                       {"peer", job.peer},
-                      {"pixels", pixels},
-                      {"bytes_in", bytes_in},
-                      {"bytes_out", bytes_out},
+                      {"pixels", static_cast<double>(job.pixels)},
+                      {"bytes_in", static_cast<double>(job.bytes_in)},
+                      {"bytes_out", static_cast<double>(job.bytes_out)},
                       {"iterations", static_cast<double>(job.iterations)}};
   if (job.queue_seconds) fields.emplace_back("queue_seconds", *job.queue_seconds);
   if (job.solve_seconds) fields.emplace_back("solve_seconds", *job.solve_seconds);

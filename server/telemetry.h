@@ -45,7 +45,8 @@ class Telemetry {
   ~Telemetry();
 
   void RecordLoad(const Scheduler::Load& load);
-  void RecordJob(const JobRecord& job);
+  void CountJob(const JobRecord& job);
+  void LogJob(const JobRecord& job) const;
   std::shared_ptr<prometheus::Registry> registry() const;
 
  private:

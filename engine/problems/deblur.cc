@@ -27,6 +27,22 @@ absl::Status Normalize(Image& kernel) {
   return absl::OkStatus();
 }
 
+// Without its blank margins, which would only add unknowns. The centre stays where it is.
+Image Trim(const Image& kernel) {
+  int left = kernel.width();
+  int top = kernel.rows();
+  for (int y = 0; y < kernel.rows(); ++y) {
+    for (int x = 0; x < kernel.width(); ++x) {
+      if (kernel.Row(y)[x] == 0) continue;
+      left = std::min({left, x, kernel.width() - 1 - x});
+      top = std::min({top, y, kernel.rows() - 1 - y});
+    }
+  }
+  Image trimmed({kernel.width() - 2 * left, kernel.rows() - 2 * top}, 1);
+  CopyMirrored(kernel, 0, {left, top}, 0, trimmed, 0);
+  return trimmed;
+}
+
 // In units of the noise, with constants fitted on photographs. The lower the noise against the
 // detail, the further the schedule has to fall.
 FrameSplitting::Schedule ChooseSchedule(double lambda, double detail, Effort effort) {
@@ -75,7 +91,7 @@ absl::StatusOr<RestorationResult> Deblur(const Image& blurred, Image kernel,
   GIBBS_RETURN_IF_ERROR(Normalize(kernel));
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, Prefixed("image: ", LargestMagnitude(blurred)));
   GIBBS_REQUIRE(magnitude <= 1e30, "image: it has a value beyond 1e30");
-  Blur blur(kernel, blurred.extent());
+  Blur blur(Trim(kernel), blurred.extent());
   RestorationResult result{blurred.Clone()};
   double variance = 0;
   for (int component = 0; component < blurred.channels(); ++component) {

@@ -22,13 +22,14 @@ def deblurring(bench: Bench) -> None:
         blurred = to_bytes(blurred + random.normal(0, 2.55, blurred.shape))
         np.save("f.npy", blurred)
         run = bench.gibbs("deblur", "f.npy", "--kernel", path, repeats=1)
-        side = len(kernel)  # Its own zero border rings, so the peer gets a mirrored one.
-        padded = np.pad(blurred / np.float32(255), side, "symmetric")
+        side = len(kernel)
+        margin = 2 * side  # Keeps the ringing from the peer's zero border out of the picture.
+        padded = np.pad(blurred / np.float32(255), margin, "edge")
         theirs, seconds = timed(lambda: richardson_lucy(padded, kernel, 25))
         centre = clean[side // 2:-(side // 2), side // 2:-(side // 2)]
         rows.append((run.solve_seconds, run.command_seconds, seconds,
                      psnr(np.load("out.npy"), centre),
-                     psnr(255 * theirs[side:-side, side:-side], centre)))
+                     psnr(255 * theirs[margin:-margin, margin:-margin], centre)))
     solve, command, peer, ours, peers = np.mean(rows, axis=0)
     ratio = speed_row("mean", solve, command, peer, f"{ours:.2f} dB, peer's {peers:.2f} dB")
     verdict("speed", ratio, least=5)

@@ -82,6 +82,7 @@ def test_run_streams_events_in_order_and_agrees_with_process(server):
     assert server.metric("gibbs_sent_bytes_total") == 2 * 4 * 4800
     assert server.metric('gibbs_solve_seconds_count{kind="denoise"}') == 2
     assert server.metric("gibbs_queue_wait_seconds_count") == 2
+    server.wait_idle()
     assert [event["code"] for event in server.events() if event["event"] == "job"] == ["OK"] * 2
 
 
@@ -223,6 +224,7 @@ def test_broken_streams_are_explained_and_logged_as_text(server):
         ([job, Request(chunk={"field": '"}\n{"\u00e9' * 9999})], "the next is denoise.image"),
     ]:
         assert expected in failure(lambda: list(server.stub.Run(iter(requests))))
+    wait_until(lambda: len(server.events()) >= 7)
     assert [event["event"] for event in server.events()] == ["listening"] + ["job"] * 6
     server.wait_idle()
 
