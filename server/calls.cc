@@ -83,7 +83,7 @@ class Call : public std::enable_shared_from_this<Call> {
  private:
   absl::Status Interruption() const {
     // A client's own timer may fire, and cancel the call, a moment before the server's.
-    const auto soon = std::chrono::system_clock::now() + std::chrono::milliseconds(20);
+    const auto soon = std::chrono::system_clock::now() + std::chrono::milliseconds(100);
     return soon >= context_->deadline() ? absl::DeadlineExceededError("the deadline passed")
                                         : absl::CancelledError("the call was cancelled");
   }

@@ -136,7 +136,7 @@ absl::Status LoadSpec(const Arguments& arguments, Invocation& invocation) {
                                     invocation.sources));
   }
   if (arguments.spec_solver.empty()) return absl::OkStatus();
-  GIBBS_REQUIRE(find("solver") != flags.end(), "--solver: ", command->name, " has only one");
+
   return ApplyFlag(*find("solver"), arguments.spec_solver, invocation.job, invocation.sources);
 }
 

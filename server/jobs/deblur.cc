@@ -33,6 +33,7 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
   const DeblurOptions options{GIBBS_OPTIONAL(spec, sigma), GIBBS_OPTIONAL(spec, lambda),
                               EffortOf(job)};
   GIBBS_RETURN_IF_ERROR(options.Validate());
+  GIBBS_RETURN_IF_ERROR(RequireSolver(spec.solver(), v1::RESTORATION_SOLVER_SPLITTING, "deblur"));
   const std::array given = {spec.has_kernel(), spec.has_gaussian(), spec.has_disc(),
                             spec.has_motion()};
   GIBBS_REQUIRE(std::ranges::count(given, true) == 1,

@@ -28,6 +28,7 @@ absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
   const v1::DejpegSpec& spec = job.dejpeg();
   const DejpegOptions options{GIBBS_OPTIONAL(spec, strength).value_or(1), EffortOf(job)};
   GIBBS_RETURN_IF_ERROR(options.Validate());
+  GIBBS_RETURN_IF_ERROR(RequireSolver(spec.solver(), v1::RESTORATION_SOLVER_SHRINKAGE, "dejpeg"));
   GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
   if (spec.image().has_layout() || !spec.image().data().starts_with(kJpegSignature)) {
     return input.Error(

@@ -21,9 +21,8 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
   const DenoisePrior prior = options.ChoosePrior();
   const auto solver = prior == DenoisePrior::kDct ? v1::RESTORATION_SOLVER_SHRINKAGE
                                                   : v1::RESTORATION_SOLVER_PRIMAL_DUAL;
-  GIBBS_REQUIRE(spec.solver() == solver || spec.solver() == v1::RESTORATION_SOLVER_UNSPECIFIED,
-                "solver: the prior ", ShortName(static_cast<v1::Prior>(prior)), " takes ",
-                ShortName(solver), ", not ", ShortName(spec.solver()));
+  GIBBS_RETURN_IF_ERROR(RequireSolver(spec.solver(), solver,
+                                      "the prior " + ShortName(static_cast<v1::Prior>(prior))));
   GIBBS_RETURN_IF_ERROR(options.Validate());
   GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
 

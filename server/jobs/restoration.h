@@ -1,8 +1,17 @@
 #pragma once
 
+#include "proto/fields.h"
 #include "server/jobs/job.h"
 
 namespace gibbs {
+
+// An error unless the request leaves the solver open, or names the one that fits.
+inline absl::Status RequireSolver(v1::RestorationSolver asked, v1::RestorationSolver fitting,
+                                  const std::string& subject) {
+  GIBBS_REQUIRE(asked == fitting || asked == v1::RESTORATION_SOLVER_UNSPECIFIED,
+                "solver: ", subject, " takes ", ShortName(fitting), ", not ", ShortName(asked));
+  return absl::OkStatus();
+}
 
 // Ends the solve of a restoration job, and reports what it used.
 inline void EndRestoration(const SolveSummary& solve, std::optional<double> sigma, double lambda,

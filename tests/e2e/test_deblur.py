@@ -21,4 +21,5 @@ def test_a_kernel_as_text_picture_or_shape(gibbs, server):
     for blur in "--gaussian 2", "--disc 3":
         gibbs(f"deblur in.png {blur} -o other.png")
         assert not np.array_equal(read("other.png"), read("in.png"))
+    assert "takes splitting" in gibbs.error("deblur in.png --disc 3 --solver shrinkage -o out.png")
     assert "exactly one of" in gibbs.error("deblur in.png --disc 3 --gaussian 1 -o out.png")

@@ -56,9 +56,10 @@ class DeblurTest : public testing::Test {
     Dice dice(1);
     return Fill<float>(kSize, channels, [&](int y, int x, int channel) {
       double sum = 0;
-      for (int at = 0; at < 40; ++at)
-        sum += kernel.Row(at / 8)[at % 8] *
-               scene_.Row(y + kMargin + 2 - at / 8)[x + kMargin + 4 - at % 8];
+      for (int dy = 0; dy < 5; ++dy) {
+        for (int dx = 0; dx < 8; ++dx)
+          sum += kernel.Row(dy)[dx] * scene_.Row(y + kMargin + 2 - dy)[x + kMargin + 4 - dx];
+      }
       return sum / 36 * (50 - 15 * channel) + dice.Normal();
     });
   }
