@@ -152,3 +152,46 @@ def test_grabcut_cuts_out_and_refines(gibbs, disc):
     assert np.array_equal(read("refined.png"), np.where(strokes, 0, read("mask.png")))
     assert "is 255, not a whole number from 0 to 2" in gibbs.error(
         "grabcut disc.png --scribbles mask.png -o x.png")
+
+
+def test_likelihood_and_prior_options_change_the_model(gibbs):
+    np.save("in.npy", noisy(np.tile(np.repeat([1, 1, 1, 2], 10), (30, 1)), sigma=20))
+
+    def label(options):
+        return gibbs("label in.npy --classes 2 " + options)
+
+    def variances(options):
+        return {entry["components"][0]["covariance"][0]
+                for entry in label(options)["model"]["classes"]}
+
+    assert label("--likelihood sar --looks 7")["model"]["looks"] == 7
+    learnt = label("--learn-proportions")["model"]["classes"]
+    assert learnt[0]["proportion"] == pytest.approx(0.75, abs=0.02)
+    assert len(variances("--covariance shared")) == 1
+    assert len(variances("--covariance separate")) == 2
+    assert label("--prior none")["prior_energy"] == 0
+    assert label("--prior contrast --weight 2")["energy"] < label("--weight 2")["energy"]
+
+
+def test_annealing_and_icm_options_change_the_result(gibbs):
+    np.save("u.npy", np.random.default_rng(0).integers(0, 12, (30, 30, 4)))
+    np.save("v.npy", 6 - 6 * np.eye(4))
+
+    def labels(options):
+        gibbs(f"mrf --unary u.npy --pairwise v.npy -o x.npy --solver {options}")
+        return np.load("x.npy").tobytes()
+
+    runs = ["icm", "icm --change-rate 1"] + [
+        "annealing --max-iterations 20 " + options for options in
+        ["", "--seed 1", "--cooling linear", "--start-temperature 3", "--end-temperature 2"]]
+    assert len(set(map(labels, runs))) == len(runs)
+    assert labels(runs[3]) == labels(runs[3])
+
+
+def test_grabcut_from_strokes_alone(gibbs, disc):
+    strokes = np.zeros(disc.shape, np.uint8)
+    strokes[30, 36:44] = 2
+    strokes[2, 2:10] = 1
+    np.save("strokes.npy", strokes)
+    gibbs("grabcut disc.png --scribbles strokes.npy -o mask.png")
+    assert np.mean((read("mask.png") == 255) == disc) > 0.99
