@@ -22,6 +22,11 @@ struct Measurement {
   double constant = 0;
 
   double energy() const { return data_energy + prior_energy; }
+  // Of an independent part of the problem.
+  void AddEnergy(const Measurement& part) {
+    data_energy += part.data_energy;
+    prior_energy += part.prior_energy;
+  }
   // (energy - bound) / (energy - constant); infinite without a bound or a finite energy.
   double RelativeGap() const;
 };

@@ -67,6 +67,12 @@ std::vector<PixelPosition> PickPixels(Extent extent, int most, Chosen chosen) {
 
 Samples GatherSamples(const Image& image, const std::vector<PixelPosition>& pixels);
 
+// From a few thousand of the pixels for which `chosen(row, x)` holds.
+template <class Chosen>
+BandScale EstimateBands(const Image& image, Chosen chosen) {
+  return MeasureBands(GatherSamples(image, PickPixels(image.extent(), 4096, chosen)));
+}
+
 // For learning with a spatial prior from a large image: about `most` pixels in whole tiles, laid
 // out with unweighted gaps between them.
 Samples GatherTiles(const Samples& image, int64_t most);

@@ -93,7 +93,7 @@ MeanFieldSums SpatialEm::UpdateShares(double weight) {
   for (const int parity : {0, 1}) {
     sums += SumOverRows(extent, 2 * costs.channels(), MeanFieldSums{},
                         [&](int row, MeanFieldSums& sum) {
-                          if ((row % extent.height + row / extent.height) % 2 != parity) return;
+                          if (RowParity(extent, row) != parity) return;
                           sum += kernels.update_shares(costs, samples_.weight,
                                                        static_cast<float>(weight), row, shares_);
                         });

@@ -15,6 +15,7 @@ struct Move {
   Label second;
 
   bool is_expansion() const { return first == second; }
+  // A sum rather than ||, so that loops over it have no branch.
   bool Offers(Label own) const {
     return Label{own == first} + Label{own == second} + Label{is_expansion()} > 0;
   }

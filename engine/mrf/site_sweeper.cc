@@ -119,7 +119,7 @@ class GridSweeper final : public SiteSweeper {
       ParallelFor(DivideRoundingUp(extent.rows(), block), [&](int index) HWY_ATTR {
         Sites sites(model_);
         for (int row = index * block; row < std::min(extent.rows(), (index + 1) * block); ++row) {
-          if ((row % extent.height + row / extent.height) % 2 != parity) continue;
+          if (RowParity(extent, row) != parity) continue;
           for (const int first : {0, 1}) {
             for (int start = first; start < extent.width; start += 2 * kRunLength) {
               Run<int> columns;

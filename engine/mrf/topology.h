@@ -42,6 +42,11 @@ inline NeighborSpan Neighbors(Extent extent, int row, Offset offset) {
   return {std::max(0, -offset.dx), extent.width - std::max(0, offset.dx), z * extent.height + y};
 }
 
+// 0 or 1. No edge of a grid joins two different rows of the same parity.
+inline int RowParity(Extent extent, int row) {
+  return (row % extent.height + row / extent.height) % 2;
+}
+
 constexpr Offset Reversed(Offset offset) { return {-offset.dx, -offset.dy, -offset.dz}; }
 
 struct Edge {

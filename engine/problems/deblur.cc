@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "engine/core/magnitude.h"
-#include "engine/core/parallel.h"
 #include "engine/problems/components.h"
 #include "engine/problems/noise_level.h"
 #include "engine/variational/blur.h"
@@ -78,9 +77,8 @@ absl::Status CheckKernelSize(Extent kernel) {
 }
 
 absl::Status DeblurOptions::Validate() const {
-  GIBBS_REQUIRE(!sigma || (*sigma >= 0 && *sigma <= 1e30), "sigma: ", *sigma,
-                " is not from 0 to 1e30");
-  GIBBS_REQUIRE(!lambda || (*lambda > 0 && *lambda <= 1e30), "lambda: ", *lambda,
+  GIBBS_RETURN_IF_ERROR(CheckIntensity("sigma", sigma));
+  GIBBS_REQUIRE(!lambda || (*lambda > 0 && *lambda <= kMaxIntensity), "lambda: ", *lambda,
                 " is not above 0 and at most 1e30");
   return absl::OkStatus();
 }
@@ -89,8 +87,7 @@ absl::StatusOr<RestorationResult> Deblur(const Image& blurred, Image kernel,
                                          const DeblurOptions& options, RunControl& control) {
   GIBBS_RETURN_IF_ERROR(options.Validate());
   GIBBS_RETURN_IF_ERROR(Normalize(kernel));
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, Prefixed("image: ", LargestMagnitude(blurred)));
-  GIBBS_REQUIRE(magnitude <= 1e30, "image: it has a value beyond 1e30");
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable(blurred));
   Blur blur(Trim(kernel), blurred.extent());
   RestorationResult result{blurred.Clone()};
   double variance = 0;
@@ -105,13 +102,11 @@ absl::StatusOr<RestorationResult> Deblur(const Image& blurred, Image kernel,
     const double lambda =
         options.lambda ? std::clamp(*options.lambda / sigma, 1e-4, 1e4) : kLambdaPerNoise;
     SolveSummary summary;
-
     AddComponent(
         Sharpen(mixed, blur, sigma, lambda, level.detail / sigma, options.effort, summary, control),
         component, sigma, result.image);
     result.summary.stop_reason = summary.stop_reason;
-    result.summary.measurement.data_energy += summary.measurement.data_energy;
-    result.summary.measurement.prior_energy += summary.measurement.prior_energy;
+    result.summary.measurement.AddEnergy(summary.measurement);
   }
   result.sigma = std::sqrt(variance);
   result.lambda = options.lambda.value_or(kLambdaPerNoise * *result.sigma);

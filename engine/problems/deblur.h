@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/problems/denoise.h"
+#include "engine/problems/restoration.h"
 
 namespace gibbs {
 

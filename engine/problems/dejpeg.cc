@@ -80,8 +80,7 @@ absl::StatusOr<DejpegResult> Dejpeg(const JpegContent& content, const DejpegOpti
       const FrameStep step = ShrinkNoise(plane.Clone(), sigma, kLambdaPerSigma * sigma, effort);
       AddScaled(step.change, 0, 1, plane, 0);
       ProjectOntoLevels(blocks, kReach, plane);
-      energy.data_energy += step.energy.data_energy;
-      energy.prior_energy += step.energy.prior_energy;
+      energy.AddEnergy(step.energy);
     }
     if (subsampling.across * subsampling.down > 1) {
       const Image none;

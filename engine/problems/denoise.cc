@@ -2,15 +2,12 @@
 
 #include <cmath>
 
-#include "engine/core/magnitude.h"
 #include "engine/problems/frame_denoise.h"
 #include "engine/problems/noise_level.h"
 #include "engine/variational/primal_dual.h"
 
 namespace gibbs {
 namespace {
-
-constexpr double kMaxIntensity = 1e30;
 
 // Fitted to the weights of least error on photographs: the share of sigma grows as noise comes to
 // dominate the detail.
@@ -24,10 +21,8 @@ double ChooseLambda(double sigma, double detail, TvNorm norm, int channels) {
 }  // namespace
 
 absl::Status DenoiseOptions::Validate() const {
-  GIBBS_REQUIRE(!sigma || (*sigma >= 0 && *sigma <= kMaxIntensity), "sigma: ", *sigma,
-                " is not from 0 to 1e30");
-  GIBBS_REQUIRE(!lambda || (*lambda >= 0 && *lambda <= kMaxIntensity), "lambda: ", *lambda,
-                " is not from 0 to 1e30");
+  GIBBS_RETURN_IF_ERROR(CheckIntensity("sigma", sigma));
+  GIBBS_RETURN_IF_ERROR(CheckIntensity("lambda", lambda));
   GIBBS_REQUIRE(!tolerance || (*tolerance >= 1e-6 && *tolerance <= 1), "tolerance: ", *tolerance,
                 " is not from 1e-6 to 1");
   GIBBS_REQUIRE(max_iterations.value_or(1) >= 1, "max_iterations: ", *max_iterations,
@@ -41,10 +36,10 @@ absl::Status DenoiseOptions::Validate() const {
 absl::StatusOr<RestorationResult> Denoise(const Image& noisy, const DenoiseOptions& options,
                                           RunControl& control) {
   GIBBS_RETURN_IF_ERROR(options.Validate());
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, Prefixed("image: ", LargestMagnitude(noisy)));
-  GIBBS_REQUIRE(magnitude <= kMaxIntensity, "image: it has a value beyond 1e30");
-  if (options.ChoosePrior() == DenoisePrior::kDct)
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable(noisy));
+  if (options.ChoosePrior() == DenoisePrior::kDct) {
     return DenoiseInFrame(noisy, magnitude, options, control);
+  }
 
   const TvNorm norm =
       options.prior == DenoisePrior::kAnisotropicTv ? TvNorm::kAnisotropic : TvNorm::kIsotropic;

@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "engine/core/driver.h"
-#include "engine/core/status.h"
+#include "engine/problems/restoration.h"
 
 namespace gibbs {
 
@@ -25,13 +24,6 @@ struct DenoiseOptions {
                                                                 : DenoisePrior::kDct);
   }
   absl::Status Validate() const;
-};
-
-struct RestorationResult {
-  Image image;
-  std::optional<double> sigma;
-  double lambda = 0;
-  SolveSummary summary;
 };
 
 // Minimises 1/2 |u - noisy|^2 + lambda R(u).

@@ -28,8 +28,7 @@ RestorationResult DenoiseInFrame(const Image& noisy, float magnitude, const Deno
       const FrameStep step = ShrinkNoise(std::move(mixed), sigma, lambda,
                                          interruption ? Effort::kFast : options.effort);
       AddComponent(step.change, component, 1, result.image);
-      energy.data_energy += step.energy.data_energy;
-      energy.prior_energy += step.energy.prior_energy;
+      energy.AddEnergy(step.energy);
     }
     control.AddIterations(1);
     control.Report("shrinkage", (component + 1.0) / channels, energy,

@@ -16,8 +16,7 @@ constexpr float kPreviousBias = 1;  // Nats by which a pixel prefers its earlier
 // One scale for all channels, so that distances between colours keep their meaning.
 BandScale ColorScale(const Image& colors) {
   const auto all = [](int /*row*/, int /*x*/) { return true; };
-  BandScale scale =
-      MeasureBands(GatherSamples(colors, PickPixels(colors.extent(), kSamplesPerSide, all)));
+  BandScale scale = EstimateBands(colors, all);
   std::ranges::fill(scale.deviation, std::reduce(scale.deviation.begin(), scale.deviation.end()) /
                                          colors.channels());
   return scale;

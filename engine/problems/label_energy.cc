@@ -16,9 +16,7 @@ Affinity ChooseAffinity(const Samples& image, const ClassModel& model, LabelPrio
   if (prior != LabelPrior::kContrast) return nullptr;
   const auto used = [&](int row, int x) { return image.weight.Row(row)[x] > 0; };
   std::vector<float> scales;
-  for (const double deviation :
-       MeasureBands(GatherSamples(image.values, PickPixels(image.values.extent(), 4096, used)))
-           .deviation) {
+  for (const double deviation : EstimateBands(image.values, used).deviation) {
     scales.push_back(static_cast<float>(1 / deviation));
   }
   return ContrastAffinity(image.values, image.weight, std::move(scales), topology, kLeastAffinity);

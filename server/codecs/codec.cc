@@ -19,7 +19,7 @@ struct Codec {
 constexpr std::array kCodecs = {
     Codec{"PNG", "\x89PNG", ReadPng},
     Codec{"JPEG", kJpegSignature, ReadJpeg},
-    Codec{"NPY", "\x93NUMPY", ReadNpy},
+    Codec{"NPY", kNpySignature, ReadNpy},
 };
 
 absl::StatusOr<Array> Read(std::string_view file, Content content, bool pixels) {

@@ -93,7 +93,7 @@ std::string NpyHeader(const ArrayInfo& info) {
                                   absl::StrJoin(info.shape, ", "), ",), }");
   text.resize(RoundUp<size_t>(kPrefixBytes + text.size() + 1, 64) - kPrefixBytes, ' ');
   text.back() = '\n';
-  return std::string("\x93NUMPY\x01") + '\0' + static_cast<char>(text.size() % 256) +
+  return std::string(kNpySignature) + '\x01' + '\0' + static_cast<char>(text.size() % 256) +
          static_cast<char>(text.size() / 256) + text;
 }
 

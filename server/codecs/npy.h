@@ -4,6 +4,8 @@
 
 namespace gibbs {
 
+inline constexpr std::string_view kNpySignature = "\x93NUMPY";
+
 // Booleans, integers and floats, in either byte order and either axis order.
 Array ReadNpy(std::string_view file, Content content, bool pixels);
 

@@ -1,5 +1,7 @@
 #include "server/jobs/band_stack.h"
 
+#include "server/codecs/npy.h"
+
 namespace gibbs {
 namespace {
 
@@ -30,7 +32,7 @@ absl::StatusOr<BandStack> BandStack::Open(
   BandStack stack;
   for (const v1::Image& image : images) {
     // A picture file is one slice even when it has channels; an array has its own axes.
-    const bool is_picture = !image.has_layout() && !image.data().starts_with("\x93NUMPY");
+    const bool is_picture = !image.has_layout() && !image.data().starts_with(kNpySignature);
     Intake::Form form = Intake::Pixels(volume ? 3 : 2);
     if (volume && images.size() > 1) {
       form.spatial_rank = [is_picture, whole = form.spatial_rank](const Shape& shape) {

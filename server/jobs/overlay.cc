@@ -27,8 +27,7 @@ std::array<float, 3> ColorOf(int label) {
 
 Labeling DrawOverlay(const Image& bands, const Labeling& labels) {
   const auto labelled = [&](int row, int x) { return labels.Row(row)[x] != 0; };
-  const BandScale scale =
-      MeasureBands(GatherSamples(bands, PickPixels(bands.extent(), 4096, labelled)));
+  const BandScale scale = EstimateBands(bands, labelled);
   Labeling picture(bands.extent(), 3);
   ForEachRow(bands.extent(), 4 + bands.channels(), [&](int row) {
     // Black to white spans 2.5 deviations either side of the mean.
