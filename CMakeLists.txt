@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Gibbs VERSION 0.1.0 LANGUAGES C CXX)
+project(Gibbs VERSION 0.2.0 LANGUAGES C CXX)
 
 option(GIBBS_BUILD_TESTS "Build the tests and benchmarks" OFF)
 
@@ -32,6 +32,15 @@ find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 
+# Debian ships OpenCV's CMake files only with all of its modules, so the few in use are found here.
+find_path(OPENCV_HEADERS opencv2/core.hpp PATH_SUFFIXES opencv4 REQUIRED)
+add_library(gibbs_opencv INTERFACE)
+target_include_directories(gibbs_opencv SYSTEM INTERFACE ${OPENCV_HEADERS})
+foreach(module calib3d features2d imgproc core)
+  find_library(OPENCV_${module} opencv_${module} REQUIRED)
+  target_link_libraries(gibbs_opencv INTERFACE ${OPENCV_${module}})
+endforeach()
+
 # gibbs_library(NAME FOLDER LIBRARY...): the sources in FOLDER, except main.cc, as target gibbs_NAME.
 function(gibbs_library name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -42,13 +51,15 @@ function(gibbs_library name folder)
 endfunction()
 
 gibbs_library(core engine/core absl::statusor absl::strings absl::function_ref absl::cleanup
-              hwy::hwy TBB::tbb Threads::Threads)
+              hwy::hwy TBB::tbb Threads::Threads gibbs_opencv)
 # Processors with SSSE3 but not SSE4 take the scalar kernels, which saves a fifth of the build.
 target_compile_definitions(gibbs_core PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
 gibbs_library(mrf engine/mrf gibbs_core)
-gibbs_library(variational engine/variational gibbs_core)
+gibbs_library(variational engine/variational gibbs_core Eigen3::Eigen)
 gibbs_library(learning engine/learning gibbs_mrf Eigen3::Eigen)
-gibbs_library(problems engine/problems gibbs_learning gibbs_variational)
+gibbs_library(restoration engine/restoration gibbs_mrf gibbs_variational)
+gibbs_library(motion engine/motion gibbs_mrf gibbs_variational)
+gibbs_library(problems engine/problems gibbs_learning gibbs_restoration gibbs_motion)
 
 add_subdirectory(proto)
 

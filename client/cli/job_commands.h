@@ -17,9 +17,20 @@ struct JobCommand {
 
 inline const std::vector<JobCommand>& JobCommands() {
   static const std::vector<JobCommand> commands = {
-      {"denoise", {"image"}, {}, "gibbs denoise noisy.png -o clean.png"},
-      {"deblur", {"image"}, {}, "gibbs deblur shaken.png --kernel kernel.txt -o sharp.png"},
-      {"dejpeg", {"image"}, {}, "gibbs dejpeg photo.jpg -o photo.png"},
+      {"denoise", {"image"}, {v1::OUTPUT_KIND_EDGES}, "gibbs denoise noisy.png -o clean.png"},
+      {"deblur",
+       {"image"},
+       {v1::OUTPUT_KIND_EDGES},
+       "gibbs deblur shaken.png --kernel kernel.txt -o sharp.png"},
+      {"superres",
+       {"frames"},
+       {v1::OUTPUT_KIND_EDGES},
+       "gibbs superres frame*.png --scale 3 -o large.png"},
+      {"reconstruct",
+       {"image"},
+       {v1::OUTPUT_KIND_EDGES},
+       "gibbs reconstruct sinogram.npy --modality ct --angles 0:180:3 -o slice.npy"},
+      {"dejpeg", {"image"}, {v1::OUTPUT_KIND_EDGES}, "gibbs dejpeg photo.jpg -o photo.png"},
       {"mrf",
        {},
        {v1::OUTPUT_KIND_CONFIDENCE},

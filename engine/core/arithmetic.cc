@@ -1,5 +1,8 @@
 #include "engine/core/arithmetic.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "engine/core/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace gibbs::HWY_NAMESPACE {
 
-void AddScaledRow(const float* from, float factor, float keep, int width, float* to) {
+void BlendVectors(const float* from, float factor, float keep, int width, float* to) {
   for (int x = 0; x < width; x += kFloatLanes) {
     Store(ZeroFrom(width, x, hn::MulAdd(Splat(factor), Load(from + x), Splat(keep) * Load(to + x))),
           to + x);
@@ -31,22 +34,52 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gibbs {
 
-HWY_EXPORT(AddScaledRow);
+HWY_EXPORT(BlendVectors);
 HWY_EXPORT(DotRow);
 
-void AddScaled(const Image& from, int from_channel, double factor, Image& to, int to_channel,
-               double keep) {
+void BlendRow(const float* from, Blend blend, int width, float* to) {
+  HWY_DYNAMIC_DISPATCH(BlendVectors)
+  (from, static_cast<float>(blend.factor), static_cast<float>(blend.keep), width, to);
+}
+
+void BlendChannel(const Image& from, int from_channel, Blend blend, Image& to, int to_channel) {
   ForEachRow(to.extent(), 1, [&](int row) {
-    HWY_DYNAMIC_DISPATCH(AddScaledRow)
-    (from.Row(row, from_channel), static_cast<float>(factor), static_cast<float>(keep), to.width(),
-     to.Row(row, to_channel));
+    BlendRow(from.Row(row, from_channel), blend, to.width(), to.Row(row, to_channel));
+  });
+}
+
+void BlendInto(const Image& from, Blend blend, Image& to) {
+  const int channels = std::min(from.channels(), to.channels());
+  ForEachRow(to.extent(), channels, [&](int row) {
+    for (int channel = 0; channel < channels; ++channel)
+      BlendRow(from.Row(row, channel), blend, to.width(), to.Row(row, channel));
   });
 }
 
 double Dot(const Image& a, const Image& b) {
-  return SumOverRows(a.extent(), 1, 0.0, [&](int row, double& sum) {
-    sum += HWY_DYNAMIC_DISPATCH(DotRow)(a.Row(row), b.Row(row), a.width());
+  const int channels = std::min(a.channels(), b.channels());
+  return SumOverRows(a.extent(), channels, 0.0, [&](int row, double& sum) {
+    for (int channel = 0; channel < channels; ++channel)
+      sum += HWY_DYNAMIC_DISPATCH(DotRow)(a.Row(row, channel), b.Row(row, channel), a.width());
   });
+}
+
+double Mean(const Image& image) {
+  const double total =
+      SumOverRows(image.extent(), image.channels(), 0.0, [&](int row, double& sum) {
+        for (int channel = 0; channel < image.channels(); ++channel)
+          sum += std::reduce(image.Row(row, channel), image.Row(row, channel) + image.width(), 0.0);
+      });
+  return total / static_cast<double>(image.extent().pixels() * image.channels());
+}
+
+Image Brightness(const Image& image) {
+  Image mean(image.extent(), 1);
+  ForEachRow(image.extent(), image.channels(), [&](int row) {
+    for (int channel = 0; channel < image.channels(); ++channel)
+      BlendRow(image.Row(row, channel), {1.0 / image.channels(), 1}, image.width(), mean.Row(row));
+  });
+  return mean;
 }
 
 }  // namespace gibbs

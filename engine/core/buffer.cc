@@ -10,8 +10,9 @@ namespace gibbs {
 namespace {
 
 constexpr size_t kHugePageBytes = size_t{2} << 20;
-// From this size on, memory comes from the kernel: already zero, and given back when freed.
-constexpr size_t kMappedBytes = 2 * kHugePageBytes;
+// From this size on, memory comes from the kernel: already zero, and given back when freed. One
+// huge page costs far less than the faults of half as many small ones.
+constexpr size_t kMappedBytes = kHugePageBytes / 2;
 
 }  // namespace
 

@@ -5,8 +5,36 @@
 
 #include "engine/core/parallel.h"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/core/magnitude.cc"
+#include <hwy/foreach_target.h>
+
+#include "engine/core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace gibbs::HWY_NAMESPACE {
+
+ValueRange RangeOfRow(const float* values, int width) {
+  Floats least = Splat(values[0]);
+  Floats greatest = least;
+  for (int x = 0; x < width; x += kFloatLanes) {
+    const Floats own = hn::IfThenElse(hn::FirstN(kFloats, std::min(kFloatLanes, width - x)),
+                                      Load(values + x), least);
+    least = hn::Min(least, own);
+    greatest = hn::Max(greatest, own);
+  }
+  return {hn::GetLane(hn::MinOfLanes(kFloats, least)),
+          hn::GetLane(hn::MaxOfLanes(kFloats, greatest))};
+}
+
+}  // namespace gibbs::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace gibbs {
 namespace {
+
+HWY_EXPORT(RangeOfRow);
 
 // Without their sign, the bits of floats order as their magnitudes do, with NaN on top.
 struct MagnitudeBits {
@@ -41,4 +69,13 @@ absl::StatusOr<float> LargestMagnitude(const Image& image) {
   return largest;
 }
 
+ValueRange RangeOf(const Image& image) {
+  return SumOverRows(
+      image.extent(), image.channels(), ValueRange{}, [&](int row, ValueRange& range) {
+        for (int channel = 0; channel < image.channels(); ++channel)
+          range += HWY_DYNAMIC_DISPATCH(RangeOfRow)(image.Row(row, channel), image.width());
+      });
+}
+
 }  // namespace gibbs
+#endif

@@ -4,6 +4,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <opencv2/core/utility.hpp>
 #include <optional>
 
 namespace gibbs {
@@ -13,7 +14,9 @@ struct ThreadPool::Control {
   tbb::global_control limit;
 };
 
-ThreadPool::ThreadPool(int threads) : control_(std::make_unique<Control>(threads)) {}
+ThreadPool::ThreadPool(int threads) : control_(std::make_unique<Control>(threads)) {
+  cv::setNumThreads(0);  // Its own loops would ignore a job's limit on threads.
+}
 ThreadPool::~ThreadPool() = default;
 
 void WithThreads(int threads, absl::FunctionRef<void()> work) {

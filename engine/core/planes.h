@@ -21,6 +21,13 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
+// A position in an image or a volume, or a step between two.
+struct Point {
+  int x = 0;
+  int y = 0;
+  int z = 0;
+};
+
 // "pixel (x, y)" or "voxel (x, y, z)", for messages.
 inline std::string PixelName(Extent extent, int row, int x) {
   const std::string start = std::to_string(x) + ", " + std::to_string(row % extent.height);

@@ -25,6 +25,9 @@ HWY_INLINE Floats Load(const float* from) { return hn::LoadU(kFloats, from); }
 HWY_INLINE void Store(Floats values, float* to) { hn::StoreU(values, kFloats, to); }
 HWY_INLINE float SumOf(Floats values) { return hn::GetLane(hn::SumOfLanes(kFloats, values)); }
 
+// The columns of the vector that starts at column `x`.
+HWY_INLINE Floats Columns(int x) { return hn::Iota(kFloats, 0) + Splat(static_cast<float>(x)); }
+
 // Zeroes the lanes at or beyond column `end` of the vector that starts at column `x`.
 HWY_INLINE Floats ZeroFrom(int end, int x, Floats values) {
   if (HWY_LIKELY(x + kFloatLanes <= end)) return values;

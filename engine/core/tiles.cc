@@ -9,28 +9,30 @@ namespace {
 
 constexpr Extent kLargestTile{272, 136};
 
-int Mirror(int at, int size) {
-  at = (at % (2 * size) + 2 * size) % (2 * size);
-  return at < size ? at : 2 * size - 1 - at;
-}
-
 }  // namespace
 
-double SumOverTiles(Extent extent, absl::FunctionRef<double(Tile)> use) {
+std::vector<Tile> Tiles(Extent extent) {
   const int across = DivideRoundingUp(extent.width, kLargestTile.width);
   const int down = DivideRoundingUp(extent.height, kLargestTile.height);
   const auto edge = [](int64_t index, int count, int size) {
     return static_cast<int>(index * size / count);
   };
-  std::vector<double> sums(static_cast<size_t>(across) * down);
-  ParallelFor(across * down, [&](int index) {
+  std::vector<Tile> tiles(static_cast<size_t>(across) * down);
+  for (int index = 0; index < across * down; ++index) {
     const int left = edge(index % across, across, extent.width);
     const int top = edge(index / across, down, extent.height);
-    sums[index] = use({left,
-                       top,
-                       {edge(index % across + 1, across, extent.width) - left,
-                        edge(index / across + 1, down, extent.height) - top}});
-  });
+    tiles[index] = {left,
+                    top,
+                    {edge(index % across + 1, across, extent.width) - left,
+                     edge(index / across + 1, down, extent.height) - top}};
+  }
+  return tiles;
+}
+
+double SumOverTiles(Extent extent, absl::FunctionRef<double(Tile)> use) {
+  const std::vector<Tile> tiles = Tiles(extent);
+  std::vector<double> sums(tiles.size());
+  ParallelFor(static_cast<int>(tiles.size()), [&](int index) { sums[index] = use(tiles[index]); });
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 

@@ -2,6 +2,8 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <vector>
+
 #include "engine/core/planes.h"
 
 namespace gibbs {
@@ -12,8 +14,16 @@ struct Tile {
   Extent size;
 };
 
-// Calls `use` in parallel for tiles whose planes fit the second-level cache, and adds up what it
-// returns. The tiles depend on the image's size alone.
+// The index in [0, size) that `at` shows when the line is mirrored at both ends.
+inline int Mirror(int at, int size) {
+  at = (at % (2 * size) + 2 * size) % (2 * size);
+  return at < size ? at : 2 * size - 1 - at;
+}
+
+// Tiles whose planes fit the second-level cache. They depend on the image's size alone.
+std::vector<Tile> Tiles(Extent extent);
+
+// Calls `use` for those in parallel, and adds up what it returns.
 double SumOverTiles(Extent extent, absl::FunctionRef<double(Tile)> use);
 
 // Fills a channel of `to` from `margin` pixels above and left of the tile on, mirroring the image

@@ -12,23 +12,6 @@ namespace {
 // is often smoother than their luma.
 constexpr float kFlatVariance = 1000;
 
-// The mean of each sample's pixels, with the last row and column repeated beyond the image.
-Image Reduce(const Image& full, Subsampling by, Extent extent) {
-  Image small(extent, 1);
-  ForEachRow(extent, by.across * by.down, [&](int row) {
-    float* __restrict means = small.Row(row);
-    const float share = 1 / static_cast<float>(by.across * by.down);
-    for (int y = row * by.down; y < (row + 1) * by.down; ++y) {
-      const float* values = full.Row(std::min(y, full.rows() - 1));
-      for (int dx = 0; dx < by.across; ++dx) {
-        for (int x = 0; x < extent.width; ++x)
-          means[x] += share * values[std::min(x * by.across + dx, full.width() - 1)];
-      }
-    }
-  });
-  return small;
-}
-
 // A row of `small`, interpolated linearly between the centres of its samples.
 void EnlargeRow(const Image& small, Subsampling by, int row, std::vector<float>& full) {
   const float position = std::clamp((row + 0.5F) / by.down - 0.5F, 0.0F, small.rows() - 1.0F);
@@ -89,11 +72,27 @@ void AddEnlarged(const Image& small, Subsampling by, Image& full) {
 
 }  // namespace
 
+Image Subsample(const Image& full, int channel, Subsampling by, Extent extent) {
+  Image small(extent, 1);
+  ForEachRow(extent, by.across * by.down, [&](int row) {
+    float* __restrict means = small.Row(row);
+    const float share = 1 / static_cast<float>(by.across * by.down);
+    for (int y = row * by.down; y < (row + 1) * by.down; ++y) {
+      const float* values = full.Row(std::min(y, full.rows() - 1), channel);
+      for (int dx = 0; dx < by.across; ++dx) {
+        for (int x = 0; x < extent.width; ++x)
+          means[x] += share * values[std::min(x * by.across + dx, full.width() - 1)];
+      }
+    }
+  });
+  return small;
+}
+
 Image EnlargeChroma(const Image& small, Subsampling subsampling, const Image& guide,
                     Extent extent) {
   Image full(extent, 1);
   if (!guide.empty()) {
-    const Image small_guide = Reduce(guide, subsampling, small.extent());
+    const Image small_guide = Subsample(guide, 0, subsampling, small.extent());
     const Image slopes = FitSlopes(small, small_guide);
     ForEachRow(extent, 4, [&](int row) {
       std::vector<float> slope;
@@ -108,7 +107,7 @@ Image EnlargeChroma(const Image& small, Subsampling subsampling, const Image& gu
   // Interpolation blurs, so what the means then lack is added back.
 
   Image lack = small.Clone();
-  AddScaled(Reduce(full, subsampling, small.extent()), 0, -1, lack, 0);
+  BlendInto(Subsample(full, 0, subsampling, small.extent()), kSubtract, lack);
   AddEnlarged(lack, subsampling, full);
   return full;
 }

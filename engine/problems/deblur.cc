@@ -1,121 +1,154 @@
 #include "engine/problems/deblur.h"
 
-#include <cmath>
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
 
-#include "engine/core/magnitude.h"
-#include "engine/problems/components.h"
-#include "engine/problems/noise_level.h"
+#include "engine/restoration/method.h"
+#include "engine/restoration/noise_level.h"
+#include "engine/restoration/restore.h"
 #include "engine/variational/blur.h"
-#include "engine/variational/splitting.h"
+#include "engine/variational/fidelity.h"
+#include "engine/variational/window.h"
 
 namespace gibbs {
 namespace {
 
-constexpr double kLambdaPerNoise = 0.4;
+constexpr int kMaxGridSide = 32;
+constexpr int kMaxVolumeKernelSide = 33;
 
 absl::Status Normalize(Image& kernel) {
-  GIBBS_RETURN_IF_ERROR(CheckKernelSize(kernel.extent()));
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, Prefixed("kernel: ", LargestMagnitude(kernel)));
-  double sum = 0;
-  for (int row = 0; row < kernel.rows(); ++row) {
-    for (int x = 0; x < kernel.width(); ++x) sum += kernel.Row(row)[x];
-  }
+  const double sum = Mean(kernel) * static_cast<double>(kernel.extent().pixels());
   GIBBS_REQUIRE(sum > std::max(1e-30, 0.01 * magnitude), "kernel: its entries add up to ", sum,
                 ", but a blur's have a positive sum");
   Scale(kernel, 1 / sum);
   return absl::OkStatus();
 }
 
-// Without its blank margins, which would only add unknowns. The centre stays where it is.
-Image Trim(const Image& kernel) {
-  int left = kernel.width();
-  int top = kernel.rows();
-  for (int y = 0; y < kernel.rows(); ++y) {
-    for (int x = 0; x < kernel.width(); ++x) {
-      if (kernel.Row(y)[x] == 0) continue;
-      left = std::min({left, x, kernel.width() - 1 - x});
-      top = std::min({top, y, kernel.rows() - 1 - y});
+// Removes the blank margins that all share, which would only add unknowns. The centre stays put.
+void Trim(std::vector<Image>& kernels) {
+  const auto [width, height, depth] = kernels[0].extent();
+  Point margin{width, height, depth};
+  for (const Image& kernel : kernels) {
+    for (int row = 0; row < kernel.rows(); ++row) {
+      for (int x = 0; x < width; ++x) {
+        if (kernel.Row(row)[x] == 0) continue;
+        margin = {std::min({margin.x, x, width - 1 - x}),
+                  std::min({margin.y, row % height, height - 1 - row % height}),
+                  std::min({margin.z, row / height, depth - 1 - row / height})};
+      }
     }
   }
-  Image trimmed({kernel.width() - 2 * left, kernel.rows() - 2 * top}, 1);
-  CopyMirrored(kernel, 0, {left, top}, 0, trimmed, 0);
-  return trimmed;
+  for (Image& kernel : kernels)
+    kernel =
+        Cut(kernel, margin, {width - 2 * margin.x, height - 2 * margin.y, depth - 2 * margin.z});
 }
 
-// In units of the noise, with constants fitted on photographs. The lower the noise against the
-// detail, the further the schedule has to fall.
-FrameSplitting::Schedule ChooseSchedule(double lambda, double detail, Effort effort) {
-  const double last_sigma = 2.6 * lambda / kLambdaPerNoise;
-  const double first_sigma = std::max(last_sigma, 3 * std::sqrt(detail * last_sigma));
-  const double length = std::max(1.0, std::log(first_sigma / last_sigma) / 1.8);
-  return {static_cast<int>(length * ByEffort(effort, 5, 10, 22)), ByEffort(effort, 4, 4, 7),
-          first_sigma, last_sigma};
+// Without its smallest entries, which in a measured kernel are most of them. Empty if few would go.
+Image Sketch(const Image& kernel) {
+  constexpr double kLostShare = 0.03;
+  std::vector<float> sizes;
+  for (int row = 0; row < kernel.rows(); ++row) {
+    for (int x = 0; x < kernel.width(); ++x) {
+      if (kernel.Row(row)[x] != 0) sizes.push_back(std::abs(kernel.Row(row)[x]));
+    }
+  }
+  std::ranges::sort(sizes);
+  size_t dropped = 0;
+  for (double lost = sizes[0]; lost < kLostShare; lost += sizes[dropped]) ++dropped;
+  if (3 * dropped < sizes.size()) return {};
+  Image sketch = kernel.Clone();
+  Transform(sketch,
+            [least = sizes[dropped]](float entry) { return std::abs(entry) < least ? 0 : entry; });
+  return sketch;
 }
 
-// The change that deblurring makes to one component, which is given in units of its noise, `unit`.
-Image Sharpen(const Image& blurred, Blur& blur, double unit, double lambda, double detail,
-              Effort effort, SolveSummary& summary, RunControl& control) {
-  const Tile view = blur.field_of_view();
-  Image start(blur.unknown_extent(), 1);
-  CopyMirrored(blurred, 0, {-view.left, -view.top}, 0, start, 0);
-  const FrameSplitting::Schedule schedule = ChooseSchedule(lambda, detail, effort);
-  FrameSplitting solver(blur, blurred, std::move(start), unit, lambda, schedule);
-  summary = Drive(solver, {.max_iterations = schedule.iterations, .measure_interval = 5},
-                  "splitting", control);
-  Image change(blurred.extent(), 1);
-  CopyMirrored(solver.estimate(), 0, view, 0, change, 0);
-  AddScaled(blurred, 0, -1, change, 0);
-  return change;
+// `detail` is in units of sigma. The constants were fitted on photographs.
+Observation Defaults(double sigma, double detail, Effort effort) {
+  // The lower the noise against the detail, the further the schedule has to fall.
+  const double last = 2.9;
+  const double first = std::max(last, 3 * std::sqrt(detail * last));
+  const double length = std::max(1.0, std::log(first / last) / 1.8);
+  return {.image_unit = sigma,
+          .energy_unit = sigma * sigma,
+          .tv_weight = 0.25 / std::sqrt(detail),
+          .edge = detail,
+          .block_lambda = 0.4,
+          .schedule = {static_cast<int>(length * ByEffort(effort, 4, 6, 20)),
+                       ByEffort(effort, 4, 6, 7), first, last}};
+}
+
+absl::StatusOr<std::vector<Image>> Separate(const KernelGrid& all, Extent observed) {
+  GIBBS_ASSIGN_OR_RETURN(const Extent size, KernelSize(all.mosaic.extent(), all.grid, observed));
+  std::vector<Image> kernels;
+  for (int index = 0; index < all.grid.pixels(); ++index) {
+    kernels.push_back(
+        Cut(all.mosaic, {index % all.grid.width * size.width, index / all.grid.width * size.height},
+            size));
+    GIBBS_RETURN_IF_ERROR(Normalize(kernels.back()));
+  }
+  Trim(kernels);
+  return kernels;
 }
 
 }  // namespace
 
-absl::Status CheckKernelSize(Extent kernel) {
-  GIBBS_REQUIRE(std::max(kernel.width, kernel.height) <= kMaxKernelSide, "kernel: it is ",
-                kernel.height, " x ", kernel.width, "; the limit is ", kMaxKernelSide, " a side");
-  return absl::OkStatus();
+absl::StatusOr<Extent> KernelSize(Extent mosaic, Extent grid, Extent observed) {
+  const int most_across = std::min(kMaxGridSide, observed.width);
+  const int most_down = std::min(kMaxGridSide, observed.height);
+  GIBBS_REQUIRE(
+      grid.width >= 1 && grid.height >= 1 && grid.width <= most_across && grid.height <= most_down,
+      "grid: it has ", grid.width, " columns and ", grid.height, " rows, not 1 to ", most_across,
+      " and 1 to ", most_down);
+  GIBBS_REQUIRE(grid.pixels() == 1 || observed.depth == 1,
+                "grid: it applies to images, not volumes");
+  GIBBS_REQUIRE(mosaic.width % grid.width == 0 && mosaic.height % grid.height == 0, "kernel: its ",
+                mosaic.width, " columns and ", mosaic.height, " rows do not divide into a grid of ",
+                grid.width, " and ", grid.height);
+  const Extent size{mosaic.width / grid.width, mosaic.height / grid.height, mosaic.depth};
+  const int limit = size.depth > 1 ? kMaxVolumeKernelSide : kMaxKernelSide;
+  GIBBS_REQUIRE(std::max({size.width, size.height, size.depth}) <= limit, "kernel: it is ",
+                size.depth > 1 ? absl::StrCat(size.depth, " x ") : "", size.height, " x ",
+                size.width, "; the limit is ", limit, " a side");
+  GIBBS_REQUIRE(size.depth == 1 || observed.depth > 1,
+                "kernel: it has several slices, but the image has one");
+  return size;
 }
 
-absl::Status DeblurOptions::Validate() const {
-  GIBBS_RETURN_IF_ERROR(CheckIntensity("sigma", sigma));
-  GIBBS_REQUIRE(!lambda || (*lambda > 0 && *lambda <= kMaxIntensity), "lambda: ", *lambda,
-                " is not above 0 and at most 1e30");
-  return absl::OkStatus();
+absl::StatusOr<Method> DeblurMethod(const RestorationOptions& options) {
+  return ChooseMethod(options, {});
 }
 
-absl::StatusOr<RestorationResult> Deblur(const Image& blurred, Image kernel,
-                                         const DeblurOptions& options, RunControl& control) {
-  GIBBS_RETURN_IF_ERROR(options.Validate());
-  GIBBS_RETURN_IF_ERROR(Normalize(kernel));
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable(blurred));
-  Blur blur(Trim(kernel), blurred.extent());
-  RestorationResult result{blurred.Clone()};
-  double variance = 0;
-  for (int component = 0; component < blurred.channels(); ++component) {
-    Image mixed = ExtractComponent(blurred, component);
-    const NoiseLevel level = EstimateNoise(mixed);
-    // No kernel is known so well that less noise than this should be assumed.
-    const double sigma = std::max(
-        {options.sigma.value_or(level.sigma), 2e-3 * level.detail, 1e-5 * magnitude, 1e-30});
-    variance += sigma * sigma / blurred.channels();
-    Scale(mixed, 1 / sigma);
-    const double lambda =
-        options.lambda ? std::clamp(*options.lambda / sigma, 1e-4, 1e4) : kLambdaPerNoise;
-    SolveSummary summary;
-    AddComponent(
-        Sharpen(mixed, blur, sigma, lambda, level.detail / sigma, options.effort, summary, control),
-        component, sigma, result.image);
-    result.summary.stop_reason = summary.stop_reason;
-    result.summary.measurement.AddEnergy(summary.measurement);
-  }
-  result.sigma = std::sqrt(variance);
-  result.lambda = options.lambda.value_or(kLambdaPerNoise * *result.sigma);
-  return result;
+absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid& kernels,
+                                         const RestorationOptions& options, RunControl& control) {
+  GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
+  GIBBS_ASSIGN_OR_RETURN(const std::vector<Image> separate, Separate(kernels, blurred.extent()));
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable("image", blurred));
+  const NoiseLevel level = EstimateNoise(blurred);
+  const double sigma = level.Usable(options.sigma, magnitude);
+  Image values = blurred.Clone();
+  Scale(values, 1 / sigma);
+  Observation observation = Defaults(sigma, std::max(1.0, level.detail / sigma), options.effort);
+  observation.corner = ViewCorner(separate[0].extent());
+  observation.view = blurred.extent();
+  const auto [x, y, z] = observation.corner;
+  observation.start = Cut(values, {-x, -y, -z}, Grown(blurred.extent(), separate[0].extent()));
+  observation.data = {VaryingBlur(separate, kernels.grid, Space::Of(blurred)),
+                      std::make_shared<Fidelity>(Observed{.values = std::move(values)})};
+  if (const Image sketch = Sketch(separate[0]);
+      separate.size() == 1 && !sketch.empty() && method.solver == RestorationSolver::kSplitting)
+    observation.data.sketch = Blur(sketch, Space::Of(blurred));
+  return SweepAndRestore(observation, sigma, options, method, control);
 }
 
-double DeblurBytes(Extent extent, int channels, Extent kernel) {
-  return Image::Bytes(extent, channels + 1) + Image::Bytes(Blur::Grown(extent, kernel, 2), 1) +
-         FrameSplitting::Bytes(Blur::Grown(extent, kernel));
+double DeblurBytes(Extent extent, int channels, Extent kernel, Extent grid,
+                   const RestorationOptions& options, Method method) {
+  const Space observed{extent, channels};
+  return RestoreBytes(
+      {{Grown(extent, kernel), channels}, observed, BlurBytes(kernel, grid, observed)}, options,
+      method);
 }
 
 }  // namespace gibbs

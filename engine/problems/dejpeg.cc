@@ -6,13 +6,15 @@
 #include "engine/core/arithmetic.h"
 #include "engine/core/parallel.h"
 #include "engine/problems/chroma.h"
+#include "engine/problems/jpeg_fidelity.h"
+#include "engine/restoration/method.h"
+#include "engine/restoration/restore.h"
 #include "engine/variational/frame_prior.h"
+#include "engine/variational/window.h"
 
 namespace gibbs {
 namespace {
 
-// True coefficients cluster near their levels, so less than the whole interval is allowed.
-constexpr float kReach = 0.3F;
 constexpr float kMidGrey = 128;
 
 // The deviation of the white noise that stands in for quantisation. It is a power of the mean of
@@ -25,8 +27,8 @@ double ImpliedSigma(const QuantizedBlocks& blocks, bool chroma) {
   return std::min((chroma ? 1.45 : 2.0) * std::pow(low, 0.58), 0.3 * overall);
 }
 
-// Components are centred on zero until here.
-void ToGreyOrRgb(const JpegContent& content, const std::vector<Image>& planes, int row,
+// Of a row of each component, centred on zero.
+void ToGreyOrRgb(const JpegContent& content, const std::array<const float*, 4>& planes, int row,
                  Image& image) {
   const int width = image.width();
   const auto clip = [](float value) { return value > 0 ? (value < 255 ? value : 255) : 0; };
@@ -35,75 +37,164 @@ void ToGreyOrRgb(const JpegContent& content, const std::vector<Image>& planes, i
       {{0, 1.402F}, {-0.344136F, -0.714136F}, {1.772F, 0}}};
   for (int channel = 0; channel < image.channels(); ++channel) {
     float* __restrict to = image.Row(row, channel);
-    const float* own = planes[content.luma_and_chroma ? 0 : channel].Row(row);
+    const float* own = planes[content.luma_and_chroma ? 0 : channel];
     if (content.luma_and_chroma) {
       const auto [blue_gain, red_gain] = kChromaGains[channel];
-      const float* blue = planes[1].Row(row);
-      const float* red = planes[2].Row(row);
+      const float* blue = planes[1];
+      const float* red = planes[2];
       for (int x = 0; x < width; ++x)
         to[x] = clip(kMidGrey + own[x] + blue_gain * blue[x] + red_gain * red[x]);
     } else {
       for (int x = 0; x < width; ++x) to[x] = clip(kMidGrey + own[x]);
     }
-    if (planes.size() < 4) continue;
+    if (content.components.size() < 4) continue;
     // Inks stored as luma and chroma are inverted.
-    const float* black = planes[3].Row(row);
+    const float* black = planes[3];
     for (int x = 0; x < width; ++x)
       to[x] = (content.luma_and_chroma ? 255 - to[x] : to[x]) * clip(kMidGrey + black[x]) / 255;
   }
 }
 
-}  // namespace
-
-absl::Status DejpegOptions::Validate() const {
-  GIBBS_REQUIRE(strength >= 0 && strength <= 10, "strength: ", strength, " is not from 0 to 10");
-  return absl::OkStatus();
+// `row_of(component, row)` gives the values.
+template <class RowOf>
+Image ToPicture(const JpegContent& content, RowOf row_of) {
+  const int count = static_cast<int>(content.components.size());
+  Image image(content.extent, count == 1 ? 1 : 3);
+  ForEachRow(content.extent, 3, [&](int row) {
+    std::array<const float*, 4> planes{};
+    for (int component = 0; component < count; ++component)
+      planes[component] = row_of(component, row);
+    ToGreyOrRgb(content, planes, row, image);
+  });
+  return image;
 }
 
-absl::StatusOr<DejpegResult> Dejpeg(const JpegContent& content, const DejpegOptions& options,
-                                    RunControl& control) {
-  GIBBS_RETURN_IF_ERROR(options.Validate());
-  DejpegResult result;
-  Measurement& energy = result.summary.measurement;
+// Removes noise of deviation `sigma` from a decoded component, and lets the levels have their say.
+// The constants were fitted on photographs.
+Measurement Clean(const QuantizedBlocks& blocks, double sigma, bool chroma, Prior prior,
+                  Effort effort, Image& plane) {
+  const bool coarse = sigma > 15 && effort != Effort::kFast;
+  Shrinkage shrinkage =
+      ByEffort(effort, Shrinkage::kQuick, chroma && !coarse ? Shrinkage::kQuick : Shrinkage::kBroad,
+               Shrinkage::kWide);
+  if (prior == Prior::kNonlocal) shrinkage = Shrinkage::kNonlocal;
+  const Measurement energy = ShrinkNoise(sigma, kLambdaPerSigma * sigma, shrinkage, plane);
+  // Fine steps say more than the prior does, and true coefficients cluster on the inner side of
+  // their levels.
+  MoveTowardsLevels(blocks,
+                    {.pull = static_cast<float>(4.5 * sigma * sigma),
+                     .gain = 1.5F,
+                     .mean_gain = 1.5F,
+                     .softness = chroma ? 2.0F : 3.3F,
+                     .centroid = std::min(0.04F, static_cast<float>(sigma))},
+                    plane);
+  if (coarse && !chroma) {
+    // That move brings back a trace of the blocks.
+    ShrinkNoise(0.3 * sigma, 0.3 * kLambdaPerSigma * sigma, Shrinkage::kQuick, plane);
+    MoveTowardsLevels(blocks, {.reach = 0.37F}, plane);
+  }
+  return energy;
+}
+
+// Each component at full size, after shrinkage with this strength, if any.
+std::vector<Image> Decode(const JpegContent& content, double strength, Prior prior, Effort effort,
+                          SolveSummary& summary, RunControl& control) {
   std::vector<Image> planes;
   for (const auto& [blocks, subsampling] : content.components) {
     Image plane(blocks.pixels(), 1);
-    ProjectOntoLevels(blocks, 0, plane);
+    MoveTowardsLevels(blocks, {.reach = 0}, plane);
     const bool chroma = content.luma_and_chroma && !planes.empty() && planes.size() < 3;
-    const double sigma = options.strength * ImpliedSigma(blocks, chroma);
-    if (planes.empty()) result.sigma = sigma;
+    const double sigma = strength * ImpliedSigma(blocks, chroma);
     const std::optional<StopReason> interruption = control.Interruption();
-    if (interruption) result.summary.stop_reason = *interruption;
+    if (interruption) summary.stop_reason = *interruption;
     if (sigma > 1e-3 && !interruption) {
-      const Effort effort =
-          chroma && options.effort != Effort::kBest ? Effort::kFast : options.effort;
-      const FrameStep step = ShrinkNoise(plane.Clone(), sigma, kLambdaPerSigma * sigma, effort);
-      AddScaled(step.change, 0, 1, plane, 0);
-      ProjectOntoLevels(blocks, kReach, plane);
-      energy.AddEnergy(step.energy);
+      summary.measurement.AddEnergy(Clean(blocks, sigma, chroma, prior, effort, plane));
     }
     if (subsampling.across * subsampling.down > 1) {
       const Image none;
       plane = EnlargeChroma(plane, subsampling, planes.empty() ? none : planes[0], content.extent);
     }
     planes.push_back(std::move(plane));
+    if (strength == 0) continue;
     control.AddIterations(1);
     control.Report(
         "shrinkage",
-        static_cast<double>(planes.size()) / static_cast<double>(content.components.size()), energy,
+        static_cast<double>(planes.size()) / static_cast<double>(content.components.size()),
+        summary.measurement,
         [&] { return Thumbnail(planes[0], [](float value) { return kMidGrey + value; }); });
   }
-  result.image = Image(content.extent, planes.size() == 1 ? 1 : 3);
-  ForEachRow(content.extent, 3, [&](int row) { ToGreyOrRgb(content, planes, row, result.image); });
+  return planes;
+}
+
+absl::StatusOr<RestorationResult> Shrink(const JpegContent& content, const DejpegOptions& options,
+                                         Method method, RunControl& control) {
+  const double sigma = ImpliedSigma(content.components[0].blocks, false);
+  return WithLCurve(options.restoration, method, control, [&](const RestorationOptions& trial) {
+    const double strength =
+        trial.lambda ? std::min(1e3, *trial.lambda / (kLambdaPerSigma * sigma)) : options.strength;
+    RestorationResult result{.sigma = strength * sigma,
+                             .lambda = kLambdaPerSigma * strength * sigma};
+    const std::vector<Image> planes =
+        Decode(content, strength, method.prior, trial.effort, result.summary, control);
+    result.image =
+        ToPicture(content, [&](int component, int row) { return planes[component].Row(row); });
+    return result;
+  });
+}
+
+absl::StatusOr<RestorationResult> Regularize(const JpegContent& content,
+                                             const DejpegOptions& options, Method method,
+                                             RunControl& control) {
+  const double sigma = ImpliedSigma(content.components[0].blocks, false);
+  const auto fidelity = std::make_shared<JpegFidelity>(content, sigma);
+  const Space space{fidelity->extent(), static_cast<int>(content.components.size())};
+  Observation observation{.data = {Identity(space), fidelity},
+                          .start = space.Zeros(),
+                          .view = content.extent,
+                          .tv_weight = 0.2 * options.strength / sigma,
+                          .edge = sigma};
+  SolveSummary unused;
+  for (int channel = 0;
+       const Image& plane : Decode(content, 0, method.prior, Effort::kFast, unused, control))
+    BlendChannel(Cut(plane, {}, space.extent), 0, {}, observation.start, channel++);
+  GIBBS_ASSIGN_OR_RETURN(
+      RestorationResult result,
+      SweepAndRestore(observation, options.strength * sigma, options.restoration, method, control));
+  result.image =
+      ToPicture(content, [&](int component, int row) { return result.image.Row(row, component); });
   return result;
 }
 
-double DejpegBytes(Extent extent, int components) {
-  const Extent blocks{DivideRoundingUp(extent.width, kBlockSide),
-                      DivideRoundingUp(extent.height, kBlockSide)};
-  const Extent padded{kBlockSide * blocks.width, kBlockSide * blocks.height};
-  return Planes<int16_t>::Bytes(blocks, components * kBlockSize) +
-         Image::Bytes(padded, components + 1) + ShrinkNoiseBytes(padded);
+}  // namespace
+
+absl::StatusOr<Method> DejpegMethod(const DejpegOptions& options) {
+  GIBBS_REQUIRE(options.strength >= 0 && options.strength <= 10, "strength: ", options.strength,
+                " is not from 0 to 10");
+  const bool best = options.restoration.effort == Effort::kBest;
+  return ChooseMethod(options.restoration, {.standard = best ? Prior::kNonlocal : Prior::kDct,
+                                            .gaussian = false,
+                                            .has_operator = false,
+                                            .one_step = true});
+}
+
+absl::StatusOr<RestorationResult> Dejpeg(const JpegContent& content, const DejpegOptions& options,
+                                         RunControl& control) {
+  GIBBS_ASSIGN_OR_RETURN(const Method method, DejpegMethod(options));
+  return (method.solver == RestorationSolver::kShrinkage ? Shrink : Regularize)(content, options,
+                                                                                method, control);
+}
+
+double DejpegBytes(Extent extent, int components, const DejpegOptions& options, Method method) {
+  constexpr int kLargestUnit = 4 * kBlockSide;  // Of whole blocks in every component.
+  const Space padded{{RoundUp(extent.width, kLargestUnit), RoundUp(extent.height, kLargestUnit)},
+                     components};
+  const double levels =
+      Planes<int16_t>::Bytes({padded.extent.width / kBlockSide, padded.extent.height / kBlockSide},
+                             components * kBlockSize);
+  if (method.solver != RestorationSolver::kShrinkage)
+    return RestoreBytes({padded, padded, levels}, options.restoration, method);
+  return levels + padded.Bytes() * (options.restoration.l_curve_points > 0 ? 2 : 1) +
+         ShrinkComponentsBytes(padded.extent, Shrinkage::kNonlocal);
 }
 
 }  // namespace gibbs

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "engine/core/driver.h"
 #include "engine/core/status.h"
+#include "engine/restoration/options.h"
 #include "engine/variational/quantized_blocks.h"
 
 namespace gibbs {
@@ -27,25 +27,22 @@ struct JpegContent {
 };
 
 struct DejpegOptions {
+  RestorationOptions restoration;
   double strength = 1;  // Multiplies the noise that the tables imply.
-  Effort effort = Effort::kDefault;
-
-  absl::Status Validate() const;
 };
 
-struct DejpegResult {
-  Image image;       // Grey or RGB, from 0 to 255.
-  double sigma = 0;  // Of the first component.
-  SolveSummary summary;
-};
+absl::StatusOr<Method> DejpegMethod(const DejpegOptions& options);
 
-// Treats quantisation as Gaussian noise, removes it with the DCT prior, and returns each
-// coefficient to the central part of its interval. Subsampled components take their fine detail
-// from the first. The energy is that of the denoising, summed over the components.
-absl::StatusOr<DejpegResult> Dejpeg(const JpegContent& content, const DejpegOptions& options,
-                                    RunControl& control);
+// The result is grey or RGB, from 0 to 255, and its sigma that of the first component.
+//
+// A block prior treats quantisation as Gaussian noise, removes it, and returns each coefficient to
+// the central part of its interval; subsampled components take their fine detail from the first.
+// Its energy is that of the denoising. Other priors act on all components at full size, with the
+// data term of jpeg_fidelity.h.
+absl::StatusOr<RestorationResult> Dejpeg(const JpegContent& content, const DejpegOptions& options,
+                                         RunControl& control);
 
 // An upper bound on the memory of the content and of all that Dejpeg allocates.
-double DejpegBytes(Extent extent, int components);
+double DejpegBytes(Extent extent, int components, const DejpegOptions& options, Method method);
 
 }  // namespace gibbs

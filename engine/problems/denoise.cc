@@ -1,76 +1,112 @@
 #include "engine/problems/denoise.h"
 
-#include <cmath>
+#include <algorithm>
+#include <utility>
 
-#include "engine/problems/frame_denoise.h"
-#include "engine/problems/noise_level.h"
+#include "engine/problems/direct_denoise.h"
+#include "engine/problems/noise_models.h"
+
+#include "engine/restoration/holes.h"
+#include "engine/restoration/method.h"
+#include "engine/restoration/restore.h"
+#include "engine/variational/frame_prior.h"
 #include "engine/variational/primal_dual.h"
 
 namespace gibbs {
 namespace {
 
-// Fitted to the weights of least error on photographs: the share of sigma grows as noise comes to
-// dominate the detail.
-double ChooseLambda(double sigma, double detail, TvNorm norm, int channels) {
-  if (sigma == 0) return 0;
-  const double dominance = sigma / std::max(sigma, detail);
-  const double share = 0.88 * std::sqrt(dominance);
-  return sigma * share * std::pow(channels, 0.35) * (norm == TvNorm::kIsotropic ? 1 : 0.85);
+bool IsPlain(const DenoiseOptions& options, bool masked) {
+  return options.noise.kind == Noise::kGaussian && !masked;
+}
+
+// The fused solver, which has a lower bound, covers the common case of total variation.
+bool IsFusedTv(Extent extent, const DenoiseOptions& options, bool masked, Method method) {
+  return IsPlain(options, masked) && extent.depth == 1 &&
+         method.solver == RestorationSolver::kPrimalDual &&
+         (method.prior == Prior::kTv || method.prior == Prior::kAnisotropicTv) &&
+         !options.restoration.separate_channels &&
+         options.restoration.reweightings.value_or(0) == 0;
+}
+
+absl::StatusOr<DenoiseResult> DenoiseDirectly(const Image& noisy, const RestorationOptions& options,
+                                              Method method, RunControl& control) {
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable("image", noisy));
+  const auto solve = method.solver == RestorationSolver::kShrinkage ? DenoiseInBlocks : DenoiseByTv;
+  GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
+                         WithLCurve(options, method, control, [&](const RestorationOptions& trial) {
+                           return solve(noisy, magnitude, trial, method.prior, control);
+                         }));
+
+  return DenoiseResult{std::move(result)};
+}
+
+// 1 where a pixel is known, and 0 where it is missing.
+absl::StatusOr<Image> WeightsOf(const Labeling& missing) {
+  Image weights(missing.extent(), 1);
+  ForEachRow(missing.extent(), 1, [&](int row) {
+    std::transform(missing.Row(row), missing.Row(row) + missing.width(), weights.Row(row),
+                   std::logical_not());
+  });
+  GIBBS_REQUIRE(Mean(weights) > 0, "mask: it marks every pixel as missing; known pixels are 0");
+  return weights;
 }
 
 }  // namespace
 
-absl::Status DenoiseOptions::Validate() const {
-  GIBBS_RETURN_IF_ERROR(CheckIntensity("sigma", sigma));
-  GIBBS_RETURN_IF_ERROR(CheckIntensity("lambda", lambda));
-  GIBBS_REQUIRE(!tolerance || (*tolerance >= 1e-6 && *tolerance <= 1), "tolerance: ", *tolerance,
-                " is not from 1e-6 to 1");
-  GIBBS_REQUIRE(max_iterations.value_or(1) >= 1, "max_iterations: ", *max_iterations,
-                " is below 1");
-  GIBBS_REQUIRE(prior != DenoisePrior::kDct || !(tolerance || max_iterations),
-                tolerance ? "tolerance" : "max_iterations",
-                ": the prior dct is solved in one exact step; it applies to tv and tv-anisotropic");
-  return absl::OkStatus();
+absl::StatusOr<Method> DenoiseMethod(const DenoiseOptions& options, bool masked) {
+  const RestorationOptions& shared = options.restoration;
+  const auto& [kind, gain, looks] = options.noise;
+  GIBBS_REQUIRE(!gain || kind == Noise::kPoisson, "gain: it applies to the noise poisson");
+  GIBBS_REQUIRE(!looks || kind == Noise::kSpeckle, "looks: it applies to the noise speckle");
+  GIBBS_REQUIRE(!shared.sigma || kind <= Noise::kImpulse, "sigma: this noise takes ",
+                kind == Noise::kPoisson ? "gain" : "looks", " in its place");
+  GIBBS_REQUIRE(!gain || (*gain >= 1e-30 && *gain <= kMaxIntensity), "gain: ", *gain,
+                " is not from 1e-30 to 1e30");
+  GIBBS_REQUIRE(!looks || (*looks >= 0.5 && *looks <= 1e6), "looks: ", *looks,
+                " is not from 0.5 to 1e6");
+  Prior standard =
+      shared.effort == Effort::kBest && !shared.solver ? Prior::kNonlocal : Prior::kDct;
+  if (shared.lambda || shared.max_iterations) standard = Prior::kTv;
+  return ChooseMethod(shared, {.standard = standard,
+                               .gaussian = kind == Noise::kGaussian,
+                               .has_operator = false,
+                               .pixelwise = true,
+                               .one_step = IsPlain(options, masked)});
 }
 
-absl::StatusOr<RestorationResult> Denoise(const Image& noisy, const DenoiseOptions& options,
-                                          RunControl& control) {
-  GIBBS_RETURN_IF_ERROR(options.Validate());
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable(noisy));
-  if (options.ChoosePrior() == DenoisePrior::kDct) {
-    return DenoiseInFrame(noisy, magnitude, options, control);
+absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const Labeling& missing,
+                                      const DenoiseOptions& options, RunControl& control) {
+  GIBBS_ASSIGN_OR_RETURN(const Method method, DenoiseMethod(options, !missing.empty()));
+  if (method.solver == RestorationSolver::kShrinkage ||
+      IsFusedTv(noisy.extent(), options, !missing.empty(), method))
+    return DenoiseDirectly(noisy, options.restoration, method, control);
+  NoisyValues samples{noisy.Clone()};
+  if (!missing.empty()) {
+    GIBBS_ASSIGN_OR_RETURN(samples.weights, WeightsOf(missing));
+    FillHoles(samples.weights, samples.values);
   }
-
-  const TvNorm norm =
-      options.prior == DenoisePrior::kAnisotropicTv ? TvNorm::kAnisotropic : TvNorm::kIsotropic;
-  RestorationResult result{.sigma = options.sigma, .lambda = options.lambda.value_or(0)};
-  if (!options.lambda) {
-    const NoiseLevel level = EstimateNoise(noisy);
-    result.sigma = options.sigma.value_or(level.sigma);
-    result.lambda = ChooseLambda(*result.sigma, level.detail, norm, noisy.channels());
-  }
-  // So small a weight moves no pixel by as much as single precision resolves.
-  if (result.lambda <= std::max(1e-12 * magnitude, 1 / kMaxIntensity)) {
-    result.lambda = 0;
-    result.image = noisy.Clone();
-    result.summary.measurement.lower_bound = 0;
-    return result;
-  }
-
-  PrimalDualTv solver(noisy, norm, result.lambda);
-  const StopRule rule{
-      .max_iterations = options.max_iterations.value_or(10000),
-      .gap_tolerance = options.tolerance.value_or(ByEffort(options.effort, 1e-2, 1e-3, 1e-5)),
-      .measure_interval = options.effort == Effort::kFast ? 8 : 16,
-      .extrapolate_gap = true};
-  result.summary = Drive(solver, rule, "primal-dual", control);
-  result.image = std::move(solver).TakeSolution();
-  return result;
+  GIBBS_ASSIGN_OR_RETURN(const NoisyScene scene,
+                         ObserveNoise(std::move(samples), options, method, control));
+  GIBBS_ASSIGN_OR_RETURN(
+      RestorationResult result,
+      SweepAndRestore(scene.observation, scene.sigma, options.restoration, method, control));
+  if (scene.to_intensity) scene.to_intensity(result.image);
+  return DenoiseResult{std::move(result), scene.noise};
 }
 
-double DenoiseBytes(Extent extent, int channels, DenoisePrior prior) {
-  return prior == DenoisePrior::kDct ? FrameDenoiseBytes(extent, channels)
-                                     : PrimalDualTv::Bytes(extent, channels);
+double DenoiseBytes(Extent extent, int channels, bool masked, const DenoiseOptions& options,
+                    Method method) {
+  const Space image{extent, channels};
+  const double kept = options.restoration.l_curve_points > 0 ? image.Bytes() : 0;
+  if (method.solver == RestorationSolver::kShrinkage) {
+    return kept + image.Bytes() + ShrinkComponentsBytes(extent, Shrinkage::kNonlocal);
+  }
+  if (IsFusedTv(extent, options, masked, method))
+    return kept + PrimalDualTv::Bytes(extent, channels);
+  // Impulses are found with total variation.
+  const ObservationSize size{image, image, 2 * image.Bytes()};
+  return std::max(RestoreBytes(size, options.restoration, method),
+                  options.noise.kind == Noise::kImpulse ? RestoreBytes(size, {}, {}) : 0);
 }
 
 }  // namespace gibbs

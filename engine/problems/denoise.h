@@ -2,35 +2,38 @@
 
 #include <optional>
 
-#include "engine/problems/restoration.h"
+#include "engine/restoration/options.h"
 
 namespace gibbs {
 
-// In the order of the API's Prior.
-enum class DenoisePrior { kTv = 1, kAnisotropicTv, kDct };
+// In the order of the API's Noise.
+enum class Noise { kGaussian = 1, kImpulse, kPoisson, kSpeckle };
 
-// Intensities, sigma and lambda share the image's units. What is unset is chosen from the data.
-struct DenoiseOptions {
-  std::optional<DenoisePrior> prior;
-  std::optional<double> sigma;
-  std::optional<double> lambda;
-  std::optional<double> tolerance;  // Of the duality gap, relative to the energy.
-  std::optional<int> max_iterations;
-  Effort effort = Effort::kDefault;
-
-  // The DCT frame, unless an option is set that only has its usual meaning with TV.
-  DenoisePrior ChoosePrior() const {
-    return prior.value_or(lambda || tolerance || max_iterations ? DenoisePrior::kTv
-                                                                : DenoisePrior::kDct);
-  }
-  absl::Status Validate() const;
+struct NoiseModel {
+  Noise kind = Noise::kGaussian;
+  std::optional<double> gain;   // Poisson: the value of one count.
+  std::optional<double> looks;  // Speckle.
 };
 
-// Minimises 1/2 |u - noisy|^2 + lambda R(u).
-absl::StatusOr<RestorationResult> Denoise(const Image& noisy, const DenoiseOptions& options,
-                                          RunControl& control);
+struct DenoiseOptions {
+  RestorationOptions restoration;
+  NoiseModel noise;
+};
+
+struct DenoiseResult : RestorationResult {
+  NoiseModel noise;
+};
+
+// Checks the options, and picks what they leave open.
+absl::StatusOr<Method> DenoiseMethod(const DenoiseOptions& options, bool masked);
+
+// Minimises data(u, noisy) + lambda R(u) on an image or a volume. Pixels where `missing`, unless
+// empty, is not 0 have no data term and may hold anything.
+absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const Labeling& missing,
+                                      const DenoiseOptions& options, RunControl& control);
 
 // An upper bound on the memory that Denoise allocates, its result included.
-double DenoiseBytes(Extent extent, int channels, DenoisePrior prior);
+double DenoiseBytes(Extent extent, int channels, bool masked, const DenoiseOptions& options,
+                    Method method);
 
 }  // namespace gibbs

@@ -24,14 +24,22 @@ Image Sample(double reach, Value value) {
 
 }  // namespace
 
-absl::StatusOr<Image> GaussianKernel(double deviation) {
+absl::StatusOr<Image> GaussianKernel(double deviation, bool volume) {
   constexpr double kReach = 3.5;
-  GIBBS_REQUIRE(deviation >= 0.1 && deviation <= 18, "gaussian: ", deviation,
-                " is not from 0.1 to 18");
-  return Sample(kReach * deviation, [=](int x, int y) {
-    const double distance = std::hypot(x, y) / deviation;
-    return distance <= kReach ? std::exp(-distance * distance / 2) : 0;
-  });
+  const double widest = volume ? 4.5 : 18;
+  GIBBS_REQUIRE(deviation >= 0.1 && deviation <= widest, "gaussian: ", deviation,
+                " is not from 0.1 to ", widest);
+  const int radius = static_cast<int>(std::ceil(kReach * deviation));
+  const int side = 2 * radius + 1;
+  Image kernel({side, side, volume ? side : 1}, 1);
+  for (int slice = 0; slice < kernel.extent().depth; ++slice) {
+    const Image flat = Sample(radius, [=](int x, int y) {
+      const double distance = std::hypot(x, y, volume ? slice - radius : 0) / deviation;
+      return distance <= kReach ? std::exp(-distance * distance / 2) : 0;
+    });
+    std::copy_n(flat.Row(0), side * flat.stride(), kernel.Row(slice * side));
+  }
+  return kernel;
 }
 
 absl::StatusOr<Image> DiscKernel(double radius) {

@@ -8,7 +8,7 @@ namespace gibbs {
 // Blur kernels of odd size, in pixels and not yet normalised. Errors say which sizes fit.
 
 // Sampled out to 3.5 deviations.
-absl::StatusOr<Image> GaussianKernel(double deviation);
+absl::StatusOr<Image> GaussianKernel(double deviation, bool volume = false);
 // The share of each pixel that the disc covers.
 absl::StatusOr<Image> DiscKernel(double radius);
 // A line through the centre, anticlockwise from the x axis as the picture is seen.

@@ -169,8 +169,7 @@ absl::Status LabelOptions::Validate(int bands, bool trained) const {
                 "prior: none takes no weight, adjacency or l_curve");
   GIBBS_REQUIRE(!weight || (*weight >= 0 && *weight <= 1e30), "weight: ", *weight,
                 " is not from 0 to 1e30");
-  GIBBS_REQUIRE(l_curve_points == 0 || (l_curve_points >= 3 && l_curve_points <= 64),
-                "l_curve: ", l_curve_points, " is not from 3 to 64");
+  GIBBS_RETURN_IF_ERROR(CheckLCurvePoints(l_curve_points));
   if (adjacency) GIBBS_RETURN_IF_ERROR(CheckAdjacency(*adjacency));
   return model ? Prefixed("model.", model->Validate(bands)) : absl::OkStatus();
 }

@@ -1,84 +1,151 @@
 #include "engine/variational/blur.h"
 
-#include <array>
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "engine/core/parallel.h"
+#include "engine/variational/filter_bank.h"
+#include "engine/variational/fourier_blur.h"
+#include "engine/variational/window.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "engine/variational/blur.cc"
-#include <hwy/foreach_target.h>
-
-#include "engine/core/simd-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
-namespace {
-
-// Several vectors at once share each weight, and hide the adder's latency.
-template <int kVectors>
-HWY_INLINE void SumTaps(const std::vector<Blur::Tap>& taps, const float* from, ptrdiff_t stride,
-                        int& x, int width, float* to) {
-  for (; x + (kVectors - 1) * kFloatLanes < width; x += kVectors * kFloatLanes) {
-    std::array<Floats, kVectors> sums;
-    sums.fill(Splat(0));
-    for (const Blur::Tap& tap : taps) {
-      const float* shifted = from + tap.dy * stride + tap.dx + x;
-      for (int i = 0; i < kVectors; ++i)
-        sums[i] = hn::MulAdd(Splat(tap.weight), Load(shifted + i * kFloatLanes), sums[i]);
-    }
-    for (int i = 0; i < kVectors; ++i)
-      Store(ZeroFrom(width, x + i * kFloatLanes, sums[i]), to + x + i * kFloatLanes);
-  }
-}
-
-}  // namespace
-
-void CorrelateRow(const std::vector<Blur::Tap>& taps, const Image& from, int row, Image& to) {
-  int x = 0;
-  SumTaps<8>(taps, from.Row(row), from.stride(), x, to.width(), to.Row(row));
-  SumTaps<2>(taps, from.Row(row), from.stride(), x, to.width(), to.Row(row));
-  SumTaps<1>(taps, from.Row(row), from.stride(), x, to.width(), to.Row(row));
-}
-
-}  // namespace gibbs::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace gibbs {
 namespace {
 
-HWY_EXPORT(CorrelateRow);
+// From here on the DFT is the faster.
+constexpr size_t kMostDirectTaps = 900;
 
-// to(x, y) = the sum over taps of weight * from(x + dx, y + dy).
-void Correlate(const std::vector<Blur::Tap>& taps, const Image& from, Image& to) {
-  ForEachRow(to.extent(), 1 + static_cast<int>(taps.size()) / 16, [&](int row) {
-    HWY_DYNAMIC_DISPATCH(CorrelateRow)(taps, from, row, to);
-  });
-}
+// One cell's share of each pixel along an axis.
+struct Ramp {
+  Ramp(int cell, int cells, int size) {
+    for (int at = 0; at < size; ++at) {
+      const double position = std::clamp((at + 0.5) * cells / size - 0.5, 0.0, cells - 1.0);
+      const double share = 1 - std::abs(position - cell);
+      if (share <= 0) continue;
+      if (shares.empty()) start = at;
+      shares.push_back(static_cast<float>(share));
+    }
+  }
+
+  int size() const { return static_cast<int>(shares.size()); }
+
+  int start = 0;
+  std::vector<float> shares;
+};
+
+class MixedBlur final : public LinearOperator {
+ public:
+  MixedBlur(const std::vector<Image>& kernels, Extent grid, Space observed)
+      : LinearOperator({Grown(observed.extent, kernels[0].extent()), observed.channels}, observed) {
+    for (int index = 0; index < std::ssize(kernels); ++index) {
+      Ramp across(index % grid.width, grid.width, observed.extent.width);
+      Ramp down(index / grid.width, grid.height, observed.extent.height);
+      const Space part{{across.size(), down.size()}, observed.channels};
+      cells_.push_back({std::move(across), std::move(down), Blur(kernels[index], part)});
+    }
+  }
+
+  void Apply(const Image& from, Blend blend, Image& to) override {
+    Scale(to, blend.keep);
+    for (const Cell& cell : cells_) {
+      Image part = (*cell.blur)(cell.Cut(from, cell.blur->domain()));
+      cell.Weigh(part);
+      cell.Paste(part, blend.factor, to);
+    }
+  }
+
+  void ApplyAdjoint(const Image& from, Blend blend, Image& to) override {
+    for (int channel = 0; channel < domain().channels; ++channel)
+      BlendChannel(to, channel, {blend.keep}, to, channel);
+    for (const Cell& cell : cells_) {
+      Image part = cell.Cut(from, cell.blur->range());
+      cell.Weigh(part);
+      cell.Paste(cell.blur->Adjoint(part), blend.factor, to);
+    }
+  }
+
+  // Schur's bound does not carry over, since a column meets several kernels.
+  double NormSquared() override {
+    if (!norm_squared_) norm_squared_ = 1.2 * MeasureNormSquared(*this, 12);
+    return *norm_squared_;
+  }
+
+ private:
+  struct Cell {
+    Ramp across;
+    Ramp down;
+    Operator blur;
+
+    Image Cut(const Image& whole, Space part) const {
+      return (*Window({whole.extent(), part.channels}, {across.start, down.start}, part.extent))(
+          whole);
+    }
+
+    void Weigh(Image& part) const {
+      ForEachRow(part.extent(), part.channels(), [&](int row) {
+        for (int channel = 0; channel < part.channels(); ++channel) {
+          float* __restrict values = part.Row(row, channel);
+          for (int x = 0; x < across.size(); ++x) values[x] *= across.shares[x] * down.shares[row];
+        }
+      });
+    }
+
+    void Paste(const Image& part, double factor, Image& whole) const {
+      ForEachRow(part.extent(), part.channels(), [&](int row) {
+        for (int channel = 0; channel < part.channels(); ++channel) {
+          float* __restrict to = whole.Row(down.start + row, channel) + across.start;
+          const float* from = part.Row(row, channel);
+          for (int x = 0; x < part.width(); ++x) to[x] += static_cast<float>(factor) * from[x];
+        }
+      });
+    }
+  };
+
+  std::vector<Cell> cells_;
+  std::optional<double> norm_squared_;
+};
 
 }  // namespace
 
-Blur::Blur(const Image& kernel, Extent observed)
-    : kernel_(kernel.extent()), observed_(observed), padded_(Grown(observed, kernel_, 2), 1) {
-  for (int y = 0; y < kernel_.height; ++y) {
-    for (int x = 0; x < kernel_.width; ++x) {
-      const float weight = kernel.Row(y)[x];
-      if (weight == 0) continue;
-      taps_.push_back({kernel_.width - 1 - x, kernel_.height - 1 - y, weight});
-      adjoint_taps_.push_back({x, y, weight});
+Operator Blur(const Image& kernel, Space observed) {
+  const Extent size = kernel.extent();
+  Filter filter;
+  for (int row = 0; row < size.rows(); ++row) {
+    for (int x = 0; x < size.width; ++x) {
+      const Point flipped{size.width - 1 - x, size.height - 1 - row % size.height,
+                          size.depth - 1 - row / size.height};
+      if (kernel.Row(row)[x] != 0) filter.push_back({flipped, kernel.Row(row)[x]});
     }
   }
+  if (filter.size() > kMostDirectTaps && size.depth == 1) return FourierBlur(kernel, observed);
+  return FilterBank({filter}, Grown(observed.extent, size), observed.extent, observed.channels);
 }
 
-void Blur::Apply(const Image& unknown, Image& observed) { Correlate(taps_, unknown, observed); }
+Operator VaryingBlur(const std::vector<Image>& kernels, Extent grid, Space observed) {
+  if (kernels.size() == 1) return Blur(kernels[0], observed);
+  return std::make_shared<MixedBlur>(kernels, grid, observed);
+}
 
-void Blur::ApplyAdjoint(const Image& observed, Image& unknown) {
-  ForEachRow(observed_, 1, [&](int row) {
-    std::copy_n(observed.Row(row), observed_.width,
-                padded_.Row(row + kernel_.height - 1) + kernel_.width - 1);
-  });
-  Correlate(adjoint_taps_, padded_, unknown);
+Image BoxMean(const Image& image, int radius) {
+  const int side = 2 * radius + 1;
+  const Extent size{side, side, image.extent().depth > 1 ? side : 1};
+  Image box(size, 1);
+  Transform(box, [&](float /*zero*/) { return 1 / static_cast<float>(size.pixels()); });
+  const auto [x, y, z] = ViewCorner(size);
+  return (*Blur(box, Space::Of(image)))(Cut(image, {-x, -y, -z}, Grown(image.extent(), size)));
+}
+
+double BlurBytes(Extent kernel, Extent grid, Space observed) {
+  const auto taps = static_cast<double>(kernel.pixels());
+  const bool dense = taps > kMostDirectTaps && kernel.depth == 1;
+  const double each = dense ? std::max(FilterBankBytes(kMostDirectTaps), FourierBlurBytes(kernel))
+                            : FilterBankBytes(taps);
+  const auto cells = static_cast<double>(grid.pixels());
+  return (cells + 8) * each +
+         (cells > 1 ? 4 * Image::Bytes(Grown(observed.extent, kernel), observed.channels) : 0);
 }
 
 }  // namespace gibbs
-#endif

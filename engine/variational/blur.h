@@ -2,43 +2,33 @@
 
 #include <vector>
 
-#include "engine/core/tiles.h"
 #include "engine/variational/linear_operator.h"
 
 namespace gibbs {
 
-// Convolution where all of the kernel lies inside the unknown image, which is therefore larger than
-// the observation: nothing is assumed of what lies beyond the border. Time grows with the number of
-// the kernel's entries that are not zero.
-class Blur final : public LinearOperator {
- public:
-  Blur(const Image& kernel, Extent observed);
+// `extent` with the pixels beyond its border that a kernel reaches.
+inline Extent Grown(Extent extent, Extent kernel) {
+  return {extent.width + kernel.width - 1, extent.height + kernel.height - 1,
+          extent.depth + kernel.depth - 1};
+}
 
-  static Extent Grown(Extent observed, Extent kernel, int times = 1) {
-    return {observed.width + times * (kernel.width - 1),
-            observed.height + times * (kernel.height - 1)};
-  }
+// Where the observed pixels start in the grown image, with the kernel's centre at size / 2.
+inline Point ViewCorner(Extent kernel) {
+  return {(kernel.width - 1) / 2, (kernel.height - 1) / 2, (kernel.depth - 1) / 2};
+}
 
-  Extent unknown_extent() const override { return Grown(observed_, kernel_); }
-  // Where the observed pixels lie in the unknown image, with the kernel's centre at size / 2.
-  Tile field_of_view() const {
-    return {(kernel_.width - 1) / 2, (kernel_.height - 1) / 2, observed_};
-  }
-  void Apply(const Image& unknown, Image& observed) override;
-  void ApplyAdjoint(const Image& observed, Image& unknown) override;
+// Convolution from the grown image to the observed one, so nothing is assumed of what lies beyond
+// the border. Flat kernels with many entries go through the DFT.
+Operator Blur(const Image& kernel, Space observed);
 
-  struct Tap {
-    int dx;
-    int dy;
-    float weight;
-  };
+// Kernels of one size that hold at the centres of a grid of equal cells, row by row. Between
+// centres, their results are mixed bilinearly.
+Operator VaryingBlur(const std::vector<Image>& kernels, Extent grid, Space observed);
 
- private:
-  Extent kernel_;
-  Extent observed_;
-  std::vector<Tap> taps_;
-  std::vector<Tap> adjoint_taps_;
-  Image padded_;  // An observation with zeros around it.
-};
+// The mean over the square or cube within `radius` of each pixel of the mirrored image.
+Image BoxMean(const Image& image, int radius);
+
+// An upper bound on the memory of either blur.
+double BlurBytes(Extent kernel, Extent grid, Space observed);
 
 }  // namespace gibbs

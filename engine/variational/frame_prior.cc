@@ -1,33 +1,63 @@
 #include "engine/variational/frame_prior.h"
 
+#include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "engine/core/arithmetic.h"
+#include "engine/variational/components.h"
 #include "engine/variational/dct_frame.h"
 #include "engine/variational/nonlocal.h"
+#include "engine/variational/patch_groups.h"
 
 namespace gibbs {
 namespace {
 
 // Everything here is in deviations of the noise.
-Image MakePilot(const Image& noisy, Effort effort) {
-  if (effort == Effort::kFast) return ThresholdInFrame(noisy, 8, 2.8F, 2);
-  const bool best = effort == Effort::kBest;
-  return RefineByRepeats(noisy, ThresholdInFrame(noisy, 16, 2.5F, best ? 1 : 3), best ? 10 : 6);
+Image MakePilot(const Image& noisy, Shrinkage shrinkage) {
+  if (shrinkage == Shrinkage::kQuick) return ThresholdInFrame(noisy, 8, 2.8F, 2);
+  if (shrinkage == Shrinkage::kBroad) return ThresholdInFrame(noisy, 16, 2.3F, 3);
+  const bool wide = shrinkage == Shrinkage::kWide;
+  return RefineByRepeats(noisy, ThresholdInFrame(noisy, 16, 2.5F, wide ? 1 : 3), wide ? 10 : 6);
+}
+
+// Leaves in `change` the minimiser less the noisy image.
+Measurement ShrinkPlane(const Image& noisy, double lambda, Shrinkage shrinkage, Image& change) {
+  const auto weight = static_cast<float>(std::pow(std::clamp(lambda, 1e-10, 1e10), 2));
+  const double minimum = ReweightInFrame(noisy, MakePilot(noisy, shrinkage), weight, change);
+  std::optional<Measurement> groups;
+  if (shrinkage == Shrinkage::kNonlocal) groups = ShrinkPatchGroups(noisy, weight, change);
+  BlendInto(noisy, kSubtract, change);
+  const double data = Dot(change, change) / 2;
+  return groups.value_or(Measurement{data, minimum - data});
 }
 
 }  // namespace
 
-FrameStep ShrinkNoise(Image noisy, double sigma, double lambda, Effort effort) {
-  Scale(noisy, 1 / sigma);
-  FrameStep step;
-  const auto weight = static_cast<float>(std::pow(std::clamp(lambda / sigma, 1e-10, 1e10), 2));
-  const double minimum = ReweightInFrame(noisy, MakePilot(noisy, effort), weight, step.change);
-  AddScaled(noisy, 0, -1, step.change, 0);
-  const double data = Dot(step.change, step.change) / 2;
-  Scale(step.change, sigma);
-  step.energy = {sigma * sigma * data, sigma * sigma * (minimum - data)};
-  return step;
+Measurement ShrinkComponents(const Image& noisy, int frequency, double sigma, double lambda,
+                             Shrinkage shrinkage, Image& result) {
+  const double share = 1.0 / SlabLayouts(noisy.extent());
+  Measurement energy;
+  for (const Component& component : ComponentsOf(noisy.extent(), frequency)) {
+    Image plane = component.Extract(noisy);
+    Scale(plane, 1 / sigma);
+    Image change;
+    const Measurement part = ShrinkPlane(plane, lambda / sigma, shrinkage, change);
+    component.Add(change, share * sigma, result);
+    energy.AddEnergy(
+        {share * sigma * sigma * part.data_energy, share * sigma * sigma * part.prior_energy});
+  }
+  return energy;
+}
+
+Measurement ShrinkNoise(double sigma, double lambda, Shrinkage shrinkage, Image& image) {
+  // Components are orthogonal, so changing one leaves the others; a volume's layouts are not.
+  const Image copy = SlabLayouts(image.extent()) > 1 ? image.Clone() : Image();
+  Measurement energy;
+  for (int frequency = 0; frequency < image.channels(); ++frequency)
+    energy.AddEnergy(
+        ShrinkComponents(copy.empty() ? image : copy, frequency, sigma, lambda, shrinkage, image));
+  return energy;
 }
 
 }  // namespace gibbs

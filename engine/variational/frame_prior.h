@@ -1,22 +1,37 @@
 #pragma once
 
 #include "engine/core/driver.h"
+#include "engine/core/planes.h"
 
 namespace gibbs {
 
 // The weight of least error, in deviations of the noise.
 inline constexpr double kLambdaPerSigma = 0.76;
 
-struct FrameStep {
-  Image change;  // The minimiser less the noisy image.
-  Measurement energy;
+// The priors whose proximal map is a shrinkage of blocks, with weights from a pilot.
+enum class Shrinkage {
+  kQuick,     // The DCT prior of dct_frame.h; its pilot is the image thresholded in the frame.
+  kBroad,     // The pilot is thresholded in larger blocks.
+  kStandard,  // It is then refined by the image's repeats.
+  kWide,      // And from further away.
+  kNonlocal,  // The prior of patch_groups.h, with kStandard's result as its pilot.
 };
 
-// Minimises |u - noisy|^2 / 2 + lambda^2 R(u) for one channel, where R is the reweighted DCT
-// prior of dct_frame.h. Its weights come from a pilot: the image thresholded in the frame and,
-// except at the fast effort, refined by its repeats.
-FrameStep ShrinkNoise(Image noisy, double sigma, double lambda, Effort effort);
+inline Shrinkage DctShrinkage(Effort effort) {
+  return ByEffort(effort, Shrinkage::kQuick, Shrinkage::kStandard, Shrinkage::kWide);
+}
 
-inline double ShrinkNoiseBytes(Extent extent) { return Image::Bytes(extent, 3); }
+// Adds to `result` what minimising |u - noisy|^2 / 2 + lambda^2 R(u) changes in the components of
+// one frequency across the channels. Returns their energy.
+Measurement ShrinkComponents(const Image& noisy, int frequency, double sigma, double lambda,
+                             Shrinkage shrinkage, Image& result);
+
+// The same in place, for all of an image.
+Measurement ShrinkNoise(double sigma, double lambda, Shrinkage shrinkage, Image& image);
+
+// Beyond those arguments.
+inline double ShrinkComponentsBytes(Extent extent, Shrinkage shrinkage) {
+  return Image::Bytes({extent.width, extent.height}, shrinkage == Shrinkage::kNonlocal ? 4 : 3);
+}
 
 }  // namespace gibbs

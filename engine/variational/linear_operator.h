@@ -1,18 +1,70 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+
+#include "engine/core/arithmetic.h"
 #include "engine/core/planes.h"
 
 namespace gibbs {
 
-// H, which takes one channel of the unknown image to one of the observation. Outputs have their
-// size already.
+// The size of what an operator takes or gives.
+struct Space {
+  Extent extent;
+  int channels = 1;
+
+  static Space Of(const Image& image) { return {image.extent(), image.channels()}; }
+  Image Zeros() const { return {extent, channels}; }
+  double Bytes() const { return Image::Bytes(extent, channels); }
+};
+
+// A matrix K that is never stored. Results are blended into images that have their size already.
+// An image in the domain may have further channels, which the operator leaves alone.
 class LinearOperator {
  public:
+  LinearOperator(Space domain, Space range) : domain_(domain), range_(range) {}
   virtual ~LinearOperator() = default;
 
-  virtual Extent unknown_extent() const = 0;
-  virtual void Apply(const Image& unknown, Image& observed) = 0;
-  virtual void ApplyAdjoint(const Image& observed, Image& unknown) = 0;
+  Space domain() const { return domain_; }
+  Space range() const { return range_; }
+
+  virtual void Apply(const Image& from, Blend blend, Image& to) = 0;
+  virtual void ApplyAdjoint(const Image& from, Blend blend, Image& to) = 0;
+
+  // An upper bound on the greatest eigenvalue of K'K.
+  virtual double NormSquared() = 0;
+
+  // K'K is so near a multiple of the identity that solvers may use NormSquared() in its place.
+  virtual bool IsNearlyTight() const { return false; }
+  virtual bool IsIdentity() const { return false; }
+
+  Image operator()(const Image& from) {
+    Image result = range_.Zeros();
+    Apply(from, {}, result);
+    return result;
+  }
+
+  Image Adjoint(const Image& from) {
+    Image result = domain_.Zeros();
+    ApplyAdjoint(from, {}, result);
+    return result;
+  }
+
+ private:
+  Space domain_;
+  Space range_;
 };
+
+using Operator = std::shared_ptr<LinearOperator>;
+
+Operator Identity(Space space);
+
+Operator Adjoint(Operator forward);
+
+// `outer` after `inner`. With `tight_norm`, the product is nearly tight and has that NormSquared().
+Operator Compose(Operator outer, Operator inner, std::optional<double> tight_norm = std::nullopt);
+
+// The greatest eigenvalue of K'K by power iteration, which approaches it from below.
+double MeasureNormSquared(LinearOperator& map, int iterations);
 
 }  // namespace gibbs

@@ -12,12 +12,14 @@ HWY_BEFORE_NAMESPACE();
 namespace gibbs::HWY_NAMESPACE {
 
 // Each lane takes one block of the row.
-void ProjectBlockRow(const QuantizedBlocks& blocks, float reach, int row, Image& image) {
+double MoveBlockRow(const QuantizedBlocks& blocks, LevelPull pull, int row, Image& image) {
+  double total = 0;
   constexpr hn::Rebind<int16_t, FloatTag> kLevels;
   constexpr hn::Rebind<int32_t, FloatTag> kWide;
   for (int first = 0; first < blocks.levels.width(); first += kFloatLanes) {
     const int count = std::min(kFloatLanes, blocks.levels.width() - first);
     std::array<Line<kBlockSide>, kBlockSide> block;
+    Floats squares = Splat(0);
     std::array<std::array<float, kFloatLanes>, kBlockSide> columns{};
     for (int y = 0; y < kBlockSide; ++y) {
       const float* pixels = image.Row(kBlockSide * row + y) + kBlockSide * first;
@@ -32,10 +34,19 @@ void ProjectBlockRow(const QuantizedBlocks& blocks, float reach, int row, Image&
       for (int y = 0; y < kBlockSide; ++y) line[y] = block[y][u];
       line = Dct<kBlockSide>(line);
       for (int v = 0; v < kBlockSide; ++v) {
-        const Floats step = Splat(blocks.steps[kBlockSide * v + u]);
+        const float step = blocks.steps[kBlockSide * v + u];
         const auto stored = hn::LoadU(kLevels, blocks.levels.Row(row, kBlockSide * v + u) + first);
         const Floats level = hn::ConvertTo(kFloats, hn::PromoteTo(kWide, stored));
-        line[v] = hn::Clamp(line[v], (level - Splat(reach)) * step, (level + Splat(reach)) * step);
+        const Floats distance = hn::MulSub(line[v], Splat(1 / step), level);
+        squares = hn::MulAdd(distance, distance, squares);
+        const float gain = pull.gain * (u + v == 0 ? pull.mean_gain : 1);
+        Floats kept = distance * Splat(gain * step * step / (step * step + pull.pull));
+        if (pull.softness > 0)
+          kept = kept * hn::ApproximateReciprocalSqrt(hn::MulAdd(
+                            kept * Splat(pull.softness * pull.softness), kept, Splat(1)));
+        if (u + v > 0)
+          kept = hn::NegMulAdd(Splat(pull.centroid), hn::Clamp(level, Splat(-1), Splat(1)), kept);
+        line[v] = (level + hn::Clamp(kept, Splat(-pull.reach), Splat(pull.reach))) * Splat(step);
       }
       line = InverseDct<kBlockSide>(line);
       for (int y = 0; y < kBlockSide; ++y) block[y][u] = line[y];
@@ -48,7 +59,9 @@ void ProjectBlockRow(const QuantizedBlocks& blocks, float reach, int row, Image&
         for (int x = 0; x < kBlockSide; ++x) pixels[kBlockSide * lane + x] = columns[x][lane];
       }
     }
+    total += SumOf(ZeroFrom(count, 0, squares));
   }
+  return total;
 }
 
 }  // namespace gibbs::HWY_NAMESPACE
@@ -57,11 +70,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gibbs {
 
-HWY_EXPORT(ProjectBlockRow);
+HWY_EXPORT(MoveBlockRow);
 
-void ProjectOntoLevels(const QuantizedBlocks& blocks, float reach, Image& image) {
-  ForEachRow(blocks.levels.extent(), kBlockSize, [&](int row) {
-    HWY_DYNAMIC_DISPATCH(ProjectBlockRow)(blocks, reach, row, image);
+double MoveTowardsLevels(const QuantizedBlocks& blocks, LevelPull pull, Image& image) {
+  return SumOverRows(blocks.levels.extent(), kBlockSize, 0.0, [&](int row, double& sum) {
+    sum += HWY_DYNAMIC_DISPATCH(MoveBlockRow)(blocks, pull, row, image);
   });
 }
 

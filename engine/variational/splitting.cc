@@ -3,65 +3,49 @@
 #include <cmath>
 
 #include "engine/core/arithmetic.h"
-#include "engine/variational/frame_prior.h"
 
 namespace gibbs {
 
-FrameSplitting::FrameSplitting(LinearOperator& forward, const Image& observed, Image start,
-                               double unit, double lambda, const Schedule& schedule)
-    : forward_(forward),
-      observed_(observed),
-      unit_(unit),
-      lambda_(lambda),
-      schedule_(schedule),
-      estimate_(std::move(start)),
-      misfit_(observed.extent(), 1),
-      residual_(estimate_.extent(), 1),
-      direction_(estimate_.extent(), 1),
-      curved_(estimate_.extent(), 1) {}
+FrameSplitting::FrameSplitting(const Energy& energy, Image& u, double lambda,
+                               const Schedule& schedule)
+    : EnergySolver(energy, u), lambda_(lambda), schedule_(schedule) {
+  if (schedule.augmented) multiplier_ = Space::Of(u).Zeros();
+  if (energy.data.map->IsIdentity()) return;
+  fit_.emplace(Space::Of(u)).AddData(energy.data);
+  lead_ = Space::Of(u).Zeros();
+}
 
 int FrameSplitting::Step(int /*most*/) {
-  const double elapsed = steps_ / (schedule_.iterations - 1.0);
+  const bool last = ++steps_ >= schedule_.iterations;
+  const double elapsed = last ? 1 : (steps_ - 1.0) / (schedule_.iterations - 1);
   const double sigma =
       schedule_.first_sigma * std::pow(schedule_.last_sigma / schedule_.first_sigma, elapsed);
   const double shrinkage = kLambdaPerSigma * sigma;
   const double rho = std::pow(lambda_ / shrinkage, 2);
+  if (schedule_.augmented) BlendInto(multiplier_, kSubtract, x_);
   FitData(rho);
-  ++steps_;
-  const FrameStep step = ShrinkNoise(estimate_.Clone(), sigma, shrinkage, Effort::kFast);
-  AddScaled(step.change, 0, 1, estimate_, 0);
-  prior_energy_ = rho * step.energy.prior_energy;
+  if (schedule_.augmented) {
+    BlendInto(multiplier_, kAdd, x_);
+    BlendInto(x_, {}, multiplier_);
+  }
+  prior_energy_ =
+      rho * ShrinkNoise(sigma, shrinkage, last ? schedule_.last_shrinkage : Shrinkage::kQuick, x_)
+                .prior_energy;
+  if (energy_.constraint.map) energy_.constraint.penalty->Prox(1, ProxPart::kPoint, x_);
+  if (schedule_.augmented) BlendInto(x_, kSubtract, multiplier_);
   return 1;
 }
 
-void FrameSplitting::Compare(const Image& unknown) {
-  forward_.Apply(unknown, misfit_);
-  AddScaled(observed_, 0, 1, misfit_, 0, -1);
-}
-
-// Solves (H'H + rho) d = H'(z - H u), and adds d to u.
 void FrameSplitting::FitData(double rho) {
-  Compare(estimate_);
-  forward_.ApplyAdjoint(misfit_, residual_);
-  double previous = 0;
-  for (int step = 0; step < schedule_.gradient_steps; ++step) {
-    const double square = Dot(residual_, residual_);
-    if (square < 1e-20) return;
-    AddScaled(residual_, 0, 1, direction_, 0, step == 0 ? 0 : square / previous);
-    forward_.Apply(direction_, misfit_);
-    const double length = square / (Dot(misfit_, misfit_) + rho * Dot(direction_, direction_));
-    AddScaled(direction_, 0, length, estimate_, 0);
-    if (step + 1 == schedule_.gradient_steps) return;
-    forward_.ApplyAdjoint(misfit_, curved_);
-    AddScaled(direction_, 0, rho, curved_, 0);
-    AddScaled(curved_, 0, -length, residual_, 0);
-    previous = square;
-  }
+  if (!fit_) return energy_.data.penalty->Prox(1 / rho, ProxPart::kPoint, x_);
+  // One iteration's lead is a good start for the next one's.
+  Scale(lead_, 0.6);
+  BlendInto(lead_, kAdd, x_);
+  fit_->Improve(x_, schedule_.gradient_steps, rho, &lead_);
 }
 
 Measurement FrameSplitting::Measure() {
-  Compare(estimate_);
-  return {unit_ * unit_ * Dot(misfit_, misfit_) / 2, unit_ * unit_ * prior_energy_};
+  return {energy_.Measure(x_).data_energy, energy_.energy_unit * prior_energy_};
 }
 
 }  // namespace gibbs

@@ -1,54 +1,46 @@
 #pragma once
 
-#include "engine/core/driver.h"
-#include "engine/variational/linear_operator.h"
+#include <optional>
+
+#include "engine/variational/energy.h"
+#include "engine/variational/frame_prior.h"
+#include "engine/variational/quadratic_fit.h"
 
 namespace gibbs {
 
-// Minimises |H u - z|^2 / 2 + lambda^2 R(u), for the DCT prior R of frame_prior.h, by
-// half-quadratic splitting (Geman and Yang 1995). An iteration fits a copy x to the data, held near
-// u by rho |x - u|^2 / 2, with a few conjugate gradients; u is then x denoised. rho rises through
-// the iterations, and each takes R's weights anew, so energies of different iterations need not
-// fall.
-class FrameSplitting final : public Solver {
+// Minimises data(u) + lambda^2 R(u), for a block prior R of frame_prior.h, by half-quadratic
+// splitting (Geman and Yang 1995). An iteration fits a copy x to the data, held near u by
+// rho |x - u|^2 / 2; u is then x denoised. rho rises through the iterations, and each takes R's
+// weights anew, so energies of different iterations need not fall.
+class FrameSplitting final : public EnergySolver {
  public:
   struct Schedule {
-    int iterations;
-    int gradient_steps;  // In each.
+    int iterations = 1;
+    int gradient_steps = 1;  // In each.
+
     // The noise that the first and last iterations remove from x.
-    double first_sigma;
-    double last_sigma;
+    double first_sigma = 1;
+    double last_sigma = 1;
+
+    // Keeps a Lagrange multiplier, as ADMM does, so that x and u meet at a finite rho.
+    bool augmented = false;
+
+    Shrinkage last_shrinkage = Shrinkage::kQuick;
   };
 
-  // `observed` and `forward` must outlive it. All values are multiples of `unit`, which keeps them
-  // within single precision; energies and previews are reported without it.
-  FrameSplitting(LinearOperator& forward, const Image& observed, Image start, double unit,
-                 double lambda, const Schedule& schedule);
-
-  static double Bytes(Extent unknown) { return Image::Bytes(unknown, 9); }
+  FrameSplitting(const Energy& energy, Image& u, double lambda, const Schedule& schedule);
 
   int Step(int most) override;
   Measurement Measure() override;
-  Image Preview() const override {
-    return Thumbnail(estimate_, [this](float value) { return value * static_cast<float>(unit_); });
-  }
-  const Image& estimate() const { return estimate_; }
 
  private:
   void FitData(double rho);
-  // Sets `misfit_` to z - H u.
-  void Compare(const Image& unknown);
 
-  LinearOperator& forward_;
-  const Image& observed_;
-  double unit_;
   double lambda_;
   Schedule schedule_;
-  Image estimate_;
-  Image misfit_;
-  Image residual_;
-  Image direction_;
-  Image curved_;  // (H'H + rho) direction.
+  std::optional<QuadraticFit> fit_;  // Unless the data's own proximal map does it.
+  Image lead_;                       // x less the point that it was held near.
+  Image multiplier_;
   int steps_ = 0;
   double prior_energy_ = 0;
 };

@@ -15,6 +15,7 @@ enum class Content {
   kIndices,  // A palette gives its indices, and samples of under 8 bits are not stretched.
   kMatrix,   // As kIndices, and plain text is read as rows of numbers.
   kKernel,   // As kPicture, with plain text too.
+  kComplex,  // As kPicture; complex numbers gain a last axis for their two parts.
 };
 
 // Recognises a file by its content and reads its header, allocating nothing for pixels.

@@ -54,7 +54,7 @@ SampleType ParseType(absl::string_view value) {
 
 }  // namespace
 
-Array ReadNpy(std::string_view file, Content /*content*/, bool /*pixels*/) {
+Array ReadNpy(std::string_view file, Content content, bool /*pixels*/) {
   constexpr size_t kLengthAt = 8;
   if (file.size() < kLengthAt + 4) throw CodecError("the file is cut short");
   const size_t length_bytes = file[6] == 1 ? 2 : 4;
@@ -68,18 +68,26 @@ Array ReadNpy(std::string_view file, Content /*content*/, bool /*pixels*/) {
   file.remove_prefix(length);
 
   const absl::string_view type = ValueOf(header, "descr");
-  ArrayInfo info{ParseType(type), ParseShape(ValueOf(header, "shape"))};
+  const absl::string_view code = type.substr(std::min<size_t>(2, type.size()));
+  const bool complex = content == Content::kComplex &&
+                       (absl::StartsWith(code, "c8") || absl::StartsWith(code, "c16"));
+  ArrayInfo info{!complex         ? ParseType(type)
+                 : code[1] == '8' ? SampleType::kFloat32
+                                  : SampleType::kFloat64,
+                 ParseShape(ValueOf(header, "shape"))};
+  const auto axes = std::ssize(info.shape);
+  if (complex) info.shape.push_back(2);
   if (info.SampleCount() == 0) throw CodecError("the array is empty: ", ShapeText(info.shape));
   if (!(info.Bytes() <= static_cast<double>(file.size()))) {
     throw CodecError("the file is cut short: it has ", file.size(), " bytes of samples, not ",
                      info.Bytes());
   }
   const bool fortran = absl::StartsWith(ValueOf(header, "fortran_order"), "True");
-  if (fortran) std::ranges::reverse(info.shape);
+  if (fortran) std::reverse(info.shape.begin(), info.shape.begin() + axes);
   Array array = Array::View(std::move(info), file.data());
   if (fortran) {
-    std::ranges::reverse(array.info.shape);
-    std::ranges::reverse(array.strides);
+    std::reverse(array.info.shape.begin(), array.info.shape.begin() + axes);
+    std::reverse(array.strides.begin(), array.strides.begin() + axes);
   }
   array.big_endian = type[1] == '>';
   return array;

@@ -1,7 +1,5 @@
 #include "server/jobs/band_stack.h"
 
-#include "server/codecs/npy.h"
-
 namespace gibbs {
 namespace {
 
@@ -31,8 +29,7 @@ absl::StatusOr<BandStack> BandStack::Open(
                 images.size(), ", not 1 to ", kMaxInputs);
   BandStack stack;
   for (const v1::Image& image : images) {
-    // A picture file is one slice even when it has channels; an array has its own axes.
-    const bool is_picture = !image.has_layout() && !image.data().starts_with(kNpySignature);
+    const bool is_picture = !IsArray(image);
     Intake::Form form = Intake::Pixels(volume ? 3 : 2);
     if (volume && images.size() > 1) {
       form.spatial_rank = [is_picture, whole = form.spatial_rank](const Shape& shape) {

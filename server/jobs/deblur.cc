@@ -6,8 +6,8 @@
 namespace gibbs {
 namespace {
 
-absl::StatusOr<Image> ShapedKernel(const v1::DeblurSpec& spec) {
-  if (spec.has_gaussian()) return GaussianKernel(spec.gaussian());
+absl::StatusOr<Image> ShapedKernel(const v1::DeblurSpec& spec, bool volume) {
+  if (spec.has_gaussian()) return GaussianKernel(spec.gaussian(), volume);
   return spec.has_disc() ? DiscKernel(spec.disc())
                          : MotionKernel(spec.motion().length(), spec.motion().degrees());
 }
@@ -30,35 +30,42 @@ absl::StatusOr<Image> ReadKernel(const Input& input) {
 
 absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
   const v1::DeblurSpec& spec = job.deblur();
-  const DeblurOptions options{GIBBS_OPTIONAL(spec, sigma), GIBBS_OPTIONAL(spec, lambda),
-                              EffortOf(job)};
-  GIBBS_RETURN_IF_ERROR(options.Validate());
-  GIBBS_RETURN_IF_ERROR(RequireSolver(spec.solver(), v1::RESTORATION_SOLVER_SPLITTING, "deblur"));
+  const RestorationOptions options = ReadRestorationOptions(job, spec);
+  GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
   const std::array given = {spec.has_kernel(), spec.has_gaussian(), spec.has_disc(),
                             spec.has_motion()};
   GIBBS_REQUIRE(std::ranges::count(given, true) == 1,
                 "kernel: give exactly one of kernel, gaussian, disc and motion");
-  GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
-  GIBBS_ASSIGN_OR_RETURN(
-      const std::optional<Input> file,
-      intake.OpenIfSet("kernel", spec.kernel(), Intake::Pixels(2, Content::kKernel)));
-  GIBBS_ASSIGN_OR_RETURN(const Image shape, file ? Image() : ShapedKernel(spec));
-  const Extent size = file ? file->extent() : shape.extent();
-  GIBBS_RETURN_IF_ERROR(CheckKernelSize(size));
+  GIBBS_REQUIRE(spec.has_kernel() || !spec.has_grid(), "grid: it needs a kernel file to divide");
+  GIBBS_ASSIGN_OR_RETURN(const Input input,
+                         intake.OpenImageOrVolume("image", spec.image(), spec.volume()));
+  Intake::Form form = Intake::Pixels(2, Content::kKernel);
+  if (spec.volume() && IsArray(spec.kernel())) {
+    form.spatial_rank = [](const Shape& shape) {
+      return Intake::Pixels(shape.size() > 2 ? 3 : 2).spatial_rank(shape);
+    };
+  }
+  GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> file,
+                         intake.OpenIfSet("kernel", spec.kernel(), form));
+  const bool volume = input.extent().depth > 1;
+  GIBBS_ASSIGN_OR_RETURN(const Image shape, file ? Image() : ShapedKernel(spec, volume));
+  const Extent grid =
+      spec.has_grid() ? Extent{spec.grid().columns(), spec.grid().rows()} : Extent{1, 1};
+  GIBBS_ASSIGN_OR_RETURN(const Extent size,
+                         KernelSize(file ? file->extent() : shape.extent(), grid, input.extent()));
 
-  const auto run = [&spec, input, file, options](JobRun& state) -> absl::Status {
-    GIBBS_ASSIGN_OR_RETURN(Image kernel, file ? ReadKernel(*file) : ShapedKernel(spec));
+  const auto run = [=, &spec](JobRun& state) -> absl::Status {
+    KernelGrid kernels{.grid = grid};
+    GIBBS_ASSIGN_OR_RETURN(kernels.mosaic, file ? ReadKernel(*file) : ShapedKernel(spec, volume));
     GIBBS_ASSIGN_OR_RETURN(const Input::Picture blurred, input.ReadPicture());
     GIBBS_ASSIGN_OR_RETURN(const RestorationResult result,
-                           Deblur(blurred.pixels, std::move(kernel), options, state.StartSolve()));
-    EndRestoration(result.summary, result.sigma, result.lambda, v1::PRIOR_DCT,
-                   v1::RESTORATION_SOLVER_SPLITTING, state);
-    state.outputs().Emit(v1::OUTPUT_KIND_IMAGE, result.image, blurred.alpha);
+                           Deblur(blurred.pixels, kernels, options, state.StartSolve()));
+    EndRestoration(result, method, blurred.alpha, state);
     return absl::OkStatus();
   };
-  return JobPlan{{RestoredForm(input)},
-                 input.PictureBytes() + (file ? file->PictureBytes() : 0) +
-                     DeblurBytes(input.extent(), input.channels(), size),
+  return JobPlan{RestoredForms(input),
+                 input.PictureBytes() + (file ? 3 * file->PictureBytes() : 0) +
+                     DeblurBytes(input.extent(), input.channels(), size, grid, options, method),
                  run};
 }
 

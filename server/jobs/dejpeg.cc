@@ -1,6 +1,5 @@
 #include "engine/problems/dejpeg.h"
 
-#include "engine/variational/frame_prior.h"
 #include "server/codecs/jpeg.h"
 #include "server/codecs/jpeg_content.h"
 #include "server/codecs/orientation.h"
@@ -10,7 +9,7 @@ namespace gibbs {
 namespace {
 
 Image TurnUpright(Image image, int orientation) {
-  if (orientation == 1) return image;
+  if (orientation == 1 || image.empty()) return image;
   constexpr int64_t kBytes = sizeof(float);
   Array view = Array::View({SampleType::kFloat32, {image.rows(), image.width(), image.channels()}},
                            image.Row(0));
@@ -26,31 +25,33 @@ Image TurnUpright(Image image, int orientation) {
 
 absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
   const v1::DejpegSpec& spec = job.dejpeg();
-  const DejpegOptions options{GIBBS_OPTIONAL(spec, strength).value_or(1), EffortOf(job)};
-  GIBBS_RETURN_IF_ERROR(options.Validate());
-  GIBBS_RETURN_IF_ERROR(RequireSolver(spec.solver(), v1::RESTORATION_SOLVER_SHRINKAGE, "dejpeg"));
+  const DejpegOptions options{ReadRestorationOptions(job, spec),
+                              GIBBS_OPTIONAL(spec, strength).value_or(1)};
+  GIBBS_REQUIRE(!(spec.has_strength() && spec.has_lambda()),
+                "strength: give it or lambda, not both");
+  GIBBS_ASSIGN_OR_RETURN(const Method method, DejpegMethod(options));
   GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
   if (spec.image().has_layout() || !spec.image().data().starts_with(kJpegSignature)) {
     return input.Error(
         "it is not a JPEG file; dejpeg needs the original, and denoise takes others");
   }
 
-  const auto run = [&spec, options](JobRun& state) -> absl::Status {
+  const auto run = [&spec, options, method](JobRun& state) -> absl::Status {
     GIBBS_ASSIGN_OR_RETURN(const JpegFile file,
                            Prefixed("image: ", ReadJpegContent(spec.image().data())));
-    GIBBS_ASSIGN_OR_RETURN(DejpegResult result, Dejpeg(file.content, options, state.StartSolve()));
-    const Image image = TurnUpright(std::move(result.image), file.orientation);
-    EndRestoration(result.summary, result.sigma, kLambdaPerSigma * result.sigma, v1::PRIOR_DCT,
-                   v1::RESTORATION_SOLVER_SHRINKAGE, state);
-    state.outputs().Emit(v1::OUTPUT_KIND_IMAGE, image);
+    GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
+                           Dejpeg(file.content, options, state.StartSolve()));
+    for (Image* image : {&result.image, &result.edges})
+      *image = TurnUpright(std::move(*image), file.orientation);
+    EndRestoration(result, method, {}, state);
     return absl::OkStatus();
   };
   // The header's size is the upright one, and colour may be stored as four inks.
   const Extent extent = input.extent();
   const int components = input.channels() == 1 ? 1 : 4;
-  return JobPlan{{RestoredForm(input)},
-                 std::max(DejpegBytes(extent, components),
-                          DejpegBytes({extent.height, extent.width}, components)) +
+  return JobPlan{RestoredForms(input),
+                 std::max(DejpegBytes(extent, components, options, method),
+                          DejpegBytes({extent.height, extent.width}, components, options, method)) +
                      input.PictureBytes(),
                  run};
 }

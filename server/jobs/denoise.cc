@@ -1,43 +1,40 @@
-#include "engine/problems/denoise.h"
 
-#include "proto/fields.h"
+#include <optional>
+
+#include "engine/problems/denoise.h"
+#include "server/jobs/job.h"
 #include "server/jobs/restoration.h"
 
 namespace gibbs {
 
 absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
   const v1::DenoiseSpec& spec = job.denoise();
-  DenoiseOptions options{.sigma = GIBBS_OPTIONAL(spec, sigma),
-                         .lambda = GIBBS_OPTIONAL(spec, lambda),
-                         .tolerance = GIBBS_OPTIONAL(spec, tolerance),
-                         .max_iterations = GIBBS_OPTIONAL(spec, max_iterations),
-                         .effort = EffortOf(job)};
-  if (spec.prior() != v1::PRIOR_UNSPECIFIED) {
-    options.prior = static_cast<DenoisePrior>(spec.prior());
-  } else if (spec.solver() != v1::RESTORATION_SOLVER_UNSPECIFIED) {
-    options.prior = spec.solver() == v1::RESTORATION_SOLVER_PRIMAL_DUAL ? DenoisePrior::kTv
-                                                                        : DenoisePrior::kDct;
-  }
-  const DenoisePrior prior = options.ChoosePrior();
-  const auto solver = prior == DenoisePrior::kDct ? v1::RESTORATION_SOLVER_SHRINKAGE
-                                                  : v1::RESTORATION_SOLVER_PRIMAL_DUAL;
-  GIBBS_RETURN_IF_ERROR(RequireSolver(spec.solver(), solver,
-                                      "the prior " + ShortName(static_cast<v1::Prior>(prior))));
-  GIBBS_RETURN_IF_ERROR(options.Validate());
-  GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
+  DenoiseOptions options{ReadRestorationOptions(job, spec),
+                         {OptionalEnum<Noise>(spec.noise()).value_or(Noise::kGaussian),
+                          GIBBS_OPTIONAL(spec, gain), GIBBS_OPTIONAL(spec, looks)}};
+  options.restoration.levels = GIBBS_OPTIONAL(spec, levels);
+  options.restoration.label_solver = OptionalEnum<MrfSolver>(spec.label_solver());
+  GIBBS_ASSIGN_OR_RETURN(const Method method, DenoiseMethod(options, spec.has_mask()));
+  GIBBS_ASSIGN_OR_RETURN(const Input input,
+                         intake.OpenImageOrVolume("image", spec.image(), spec.volume()));
+  GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> mask,
+                         intake.OpenLabels("mask", spec.mask(), input.axes()));
 
   const auto run = [=](JobRun& state) -> absl::Status {
     GIBBS_ASSIGN_OR_RETURN(const Input::Picture noisy, input.ReadPicture());
-    GIBBS_ASSIGN_OR_RETURN(const RestorationResult result,
-                           Denoise(noisy.pixels, options, state.StartSolve()));
-    EndRestoration(result.summary, result.sigma, result.lambda, static_cast<v1::Prior>(prior),
-                   solver, state);
-    state.outputs().Emit(v1::OUTPUT_KIND_IMAGE, result.image, noisy.alpha);
+    GIBBS_ASSIGN_OR_RETURN(const Labeling missing, mask ? mask->ReadMask() : Labeling());
+    GIBBS_ASSIGN_OR_RETURN(const DenoiseResult result,
+                           Denoise(noisy.pixels, missing, options, state.StartSolve()));
+    v1::RestorationSummary& chosen = EndRestoration(result, method, noisy.alpha, state);
+    if (result.noise.gain) chosen.set_gain(*result.noise.gain);
+    if (result.noise.looks) chosen.set_looks(*result.noise.looks);
     return absl::OkStatus();
   };
-  return JobPlan{{RestoredForm(input)},
-                 input.PictureBytes() + DenoiseBytes(input.extent(), input.channels(), prior),
-                 run};
+  return JobPlan{
+      RestoredForms(input),
+      input.PictureBytes() + (mask ? mask->LabelBytes() : 0) +
+          DenoiseBytes(input.extent(), input.channels(), mask.has_value(), options, method),
+      run};
 }
 
 }  // namespace gibbs

@@ -82,7 +82,7 @@ absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
   const Shape with_alpha = {axes.extent.height, axes.extent.width, channels + 1};
   return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_MASK, axes, 255),
                   OutputForm::Real(v1::OUTPUT_KIND_CUTOUT, with_alpha, 2, job.image.info().type),
-                  OutputForm::Confidence(axes)},
+                  OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes)},
                  bytes,
                  [job](JobRun& state) { return Run(job, state); }};
 }

@@ -5,12 +5,18 @@
 
 #include "engine/core/parallel.h"
 
+#include "server/codecs/npy.h"
+
 namespace gibbs {
 namespace {
 
 constexpr int kMaxChannels = kMaxLabels;
 
 }  // namespace
+
+bool IsArray(const v1::Image& image) {
+  return image.has_layout() || image.data().starts_with(kNpySignature);
+}
 
 absl::StatusOr<ArrayInfo> ProbeLayout(const v1::ArrayLayout& layout, int64_t bytes) {
   GIBBS_REQUIRE(layout.type() != v1::SAMPLE_TYPE_UNSPECIFIED, "layout.type is not set");
@@ -28,6 +34,16 @@ absl::Status Input::RequireExtent(const Axes& other, absl::string_view name) con
   if (extent() == other.extent) return absl::OkStatus();
   return Error("it is ", ShapeText(axes_.SpatialShape()), " but ", name, " is ",
                ShapeText(other.SpatialShape()));
+}
+
+absl::Status Input::RequireLike(const Input& other, absl::string_view name) const {
+  GIBBS_RETURN_IF_ERROR(RequireExtent(other.axes(), name));
+  if (channels() != other.channels())
+    return Error("it has ", channels(), " channels but ", name, " has ", other.channels());
+  if (info_.type == other.info_.type || (IsFloat(info_.type) && IsFloat(other.info_.type)))
+    return absl::OkStatus();
+  return Error("its samples are ", SampleTypeName(info_.type), " but those of ", name, " are ",
+               SampleTypeName(other.info_.type));
 }
 
 absl::StatusOr<Array> Input::Decode() const {
@@ -158,6 +174,13 @@ absl::StatusOr<Input> Intake::Open(std::string field, const v1::Image& image, co
   input.axes_ = Axes(shape, *rank);
   decoder_bytes_ += input.info_.decoder_bytes;
   return input;
+}
+
+absl::StatusOr<Input> Intake::OpenImageOrVolume(std::string field, const v1::Image& image,
+                                                bool volume) {
+  GIBBS_REQUIRE(!volume || IsArray(image), field,
+                ": a volume is an array of slices x rows x columns, such as NPY");
+  return Open(std::move(field), image, Pixels(volume ? 3 : 2));
 }
 
 absl::StatusOr<std::optional<Input>> Intake::OpenIfSet(std::string field, const v1::Image& image,

@@ -10,6 +10,9 @@
 
 namespace gibbs {
 
+// A picture file is one slice even when it has channels; an array has its own axes.
+bool IsArray(const v1::Image& image);
+
 // Checks a raw array's layout against the number of bytes that it has, or will have.
 absl::StatusOr<ArrayInfo> ProbeLayout(const v1::ArrayLayout& layout, int64_t bytes);
 
@@ -28,6 +31,9 @@ class Input {
   }
   // An error unless this has the same spatial shape as `other`, which `name` describes.
   absl::Status RequireExtent(const Axes& other, absl::string_view name) const;
+
+  // And unless it has the same channels and type of sample too.
+  absl::Status RequireLike(const Input& other, absl::string_view name) const;
 
   absl::StatusOr<Array> Decode() const;
 
@@ -77,6 +83,9 @@ class Intake {
   static Form Matrix();
 
   absl::StatusOr<Input> Open(std::string field, const v1::Image& image, const Form& form);
+  // A picture or, with `volume`, an array of slices.
+  absl::StatusOr<Input> OpenImageOrVolume(std::string field, const v1::Image& image, bool volume);
+
   // Nothing if the field is unset.
   absl::StatusOr<std::optional<Input>> OpenIfSet(std::string field, const v1::Image& image,
                                                  const Form& form);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/core/driver.h"
+#include "engine/core/l_curve.h"
 #include "gibbs/v1/job.pb.h"
 #include "server/jobs/input.h"
 #include "server/jobs/output.h"
@@ -61,6 +62,8 @@ struct JobPlan {
 absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake);
 absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake);
 absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake);
+absl::StatusOr<JobPlan> PlanSuperres(const v1::Job& job, Intake& intake);
+absl::StatusOr<JobPlan> PlanReconstruct(const v1::Job& job, Intake& intake);
 absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake);
 absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake);
 absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake);
@@ -78,6 +81,22 @@ bool WantsOutput(const v1::Job& job, v1::OutputKind kind);
 // An optional field of a message as a std::optional.
 #define GIBBS_OPTIONAL(message, field) \
   ((message).has_##field() ? std::optional((message).field()) : std::nullopt)
+
+// The engine's enum of the same numbering, or nothing for an unspecified value.
+template <class Enum>
+std::optional<Enum> OptionalEnum(int value) {
+  return value == 0 ? std::nullopt : std::optional(static_cast<Enum>(value));
+}
+
+template <class Summary>
+void ReportLCurve(const std::vector<LCurvePoint>& curve, Summary& summary) {
+  for (const auto& [weight, data_energy, prior_energy] : curve) {
+    v1::LCurvePoint& point = *summary.add_l_curve();
+    point.set_weight(weight);
+    point.set_data_energy(data_energy);
+    point.set_prior_energy(prior_energy);
+  }
+}
 
 // Fills the energy fields that Progress and Summary have in common.
 template <class Message>

@@ -73,12 +73,7 @@ void Summarize(const LabelResult& result, v1::LabelSummary& chosen) {
   chosen.mutable_class_sizes()->Add(result.sizes.begin(), result.sizes.end());
   *chosen.mutable_model() = ToMessage(result.model);
   chosen.mutable_model()->set_prior(static_cast<v1::LabelPrior>(result.prior));
-  for (const auto& [weight, data_energy, prior_energy] : result.l_curve) {
-    v1::LCurvePoint& point = *chosen.add_l_curve();
-    point.set_weight(weight);
-    point.set_data_energy(data_energy);
-    point.set_prior_energy(prior_energy);
-  }
+  ReportLCurve(result.l_curve, chosen);
 }
 
 // The summary carries the model, and must fit in one message.
@@ -157,7 +152,7 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   OutputForm overlay = OutputForm::Whole(v1::OUTPUT_KIND_OVERLAY, axes, 255);
   overlay.shape.push_back(3);
   return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_LABELS, axes, GreatestLabel(job)), overlay,
-                  OutputForm::Confidence(axes)},
+                  OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes)},
                  job.Bytes(classes),
                  [job](JobRun& state) { return Run(job, state); }};
 }

@@ -137,7 +137,7 @@ absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake) {
                          (inputs.edges ? inputs.edges->CostBytes() : 0) +
                          (inputs.initial ? inputs.initial->LabelBytes() : 0);
   return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_LABELS, axes, inputs.size.labels - 1),
-                  OutputForm::Confidence(axes)},
+                  OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes)},
                  reading + Model::Bytes(inputs.size) + SolveMrfBytes(inputs.size, expected),
                  [=](JobRun& state) { return Run(inputs, options, state); }};
 }

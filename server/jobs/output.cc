@@ -41,9 +41,9 @@ OutputForm OutputForm::Whole(v1::OutputKind kind, const Axes& axes, int greatest
   return {kind, axes.SpatialShape(), axes.spatial_rank, type, type, 1};
 }
 
-OutputForm OutputForm::Confidence(const Axes& axes) {
-  return Real(v1::OUTPUT_KIND_CONFIDENCE, axes.SpatialShape(), axes.spatial_rank,
-              SampleType::kUint16, std::numeric_limits<uint16_t>::max());
+OutputForm OutputForm::Share(v1::OutputKind kind, const Axes& axes) {
+  return Real(kind, axes.SpatialShape(), axes.spatial_rank, SampleType::kUint16,
+              std::numeric_limits<uint16_t>::max());
 }
 
 absl::StatusOr<OutputSet> OutputSet::Match(

@@ -16,7 +16,8 @@ struct OutputForm {
                          double gain = 1);
   // Whole numbers from 0 to `greatest`, one a pixel.
   static OutputForm Whole(v1::OutputKind kind, const Axes& axes, int greatest);
-  static OutputForm Confidence(const Axes& axes);
+  // One value from 0 to 1 a pixel; in PNG, from 0 to 65535.
+  static OutputForm Share(v1::OutputKind kind, const Axes& axes);
 
   v1::OutputKind kind;
   Shape shape;

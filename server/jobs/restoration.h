@@ -1,32 +1,38 @@
 #pragma once
 
-#include "proto/fields.h"
+#include <vector>
+
+#include "engine/restoration/options.h"
 #include "server/jobs/job.h"
 
 namespace gibbs {
 
-// An error unless the request leaves the solver open, or names the one that fits.
-inline absl::Status RequireSolver(v1::RestorationSolver asked, v1::RestorationSolver fitting,
-                                  const std::string& subject) {
-  GIBBS_REQUIRE(asked == fitting || asked == v1::RESTORATION_SOLVER_UNSPECIFIED,
-                "solver: ", subject, " takes ", ShortName(fitting), ", not ", ShortName(asked));
-  return absl::OkStatus();
+// What the restoration jobs have in common.
+
+RestorationOptions ReadPriorOptions(const v1::Job& job, const v1::PriorOptions& options);
+
+// From the fields that every restoration spec has.
+template <class Spec>
+RestorationOptions ReadRestorationOptions(const v1::Job& job, const Spec& spec) {
+  RestorationOptions options = ReadPriorOptions(job, spec.prior_options());
+  options.prior = OptionalEnum<Prior>(spec.prior());
+  options.solver = OptionalEnum<RestorationSolver>(spec.solver());
+  options.lambda = GIBBS_OPTIONAL(spec, lambda);
+  options.tolerance = GIBBS_OPTIONAL(spec, tolerance);
+  options.max_iterations = GIBBS_OPTIONAL(spec, max_iterations);
+  if constexpr (requires { spec.sigma(); }) options.sigma = GIBBS_OPTIONAL(spec, sigma);
+  return options;
 }
 
-// Ends the solve of a restoration job, and reports what it used.
-inline void EndRestoration(const SolveSummary& solve, std::optional<double> sigma, double lambda,
-                           v1::Prior prior, v1::RestorationSolver solver, JobRun& state) {
-  state.EndSolve(solve);
-  v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
-  if (sigma) chosen.set_sigma(*sigma);
-  chosen.set_lambda(lambda);
-  chosen.set_prior(prior);
-  chosen.set_solver(solver);
+// The restored image, of this shape and stored type, and its edge map.
+std::vector<OutputForm> RestoredForms(const Shape& shape, int spatial_rank, SampleType stored);
+
+inline std::vector<OutputForm> RestoredForms(const Input& input) {
+  return RestoredForms(input.info().shape, input.axes().spatial_rank, input.info().type);
 }
 
-// An image of the input's shape and type.
-inline OutputForm RestoredForm(const Input& input) {
-  return OutputForm::Real(v1::OUTPUT_KIND_IMAGE, input.info().shape, 2, input.info().type);
-}
+// Ends the solve, encodes the result, and returns the summary of what the job used.
+v1::RestorationSummary& EndRestoration(const RestorationResult& result, Method method,
+                                       const Image& alpha, JobRun& state);
 
 }  // namespace gibbs

@@ -18,7 +18,7 @@ constexpr double kTolerance = 1e-4;
 
 void DenoiseInProcess(const Image& noisy, double lambda) {
   RunControl control;
-  Denoise(noisy, {.lambda = lambda, .tolerance = kTolerance}, control).value();
+  Denoise(noisy, {}, {{.lambda = lambda, .tolerance = kTolerance}}, control).value();
 }
 
 void CompareWithServer(const Image& noisy, double lambda, const Client& client) {

@@ -37,6 +37,11 @@ class Bench:
         return Run(runs[0][0], statistics.median(summary["solve_seconds"] for summary, _ in runs),
                    statistics.median(seconds for _, seconds in runs))
 
+    def peak_bytes(self, *arguments: object) -> float:
+        """The most resident memory of one run of the embedded CLI."""
+        self.output("/usr/bin/time", "-f%M", "-opeak", self.bin / "gibbs", *arguments, "--quiet")
+        return 1024 * float(Path("peak").read_text())
+
     def output(self, program: object, *arguments: object) -> str:
         command = [str(self.bin / str(program)), *map(str, arguments)]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout

@@ -8,12 +8,15 @@ from deblurring import deblurring
 from denoising import denoising
 from energies import cuts, large_cut, stereo_energies
 from harness import Bench
+from inverse import superresolution, tomography
 from jpeg import jpeg
+from photograph import large_photograph
 from segmentation import grabcut, labeling
 from tv import service, tv
 
 SUITES = {suite.__name__: suite for suite in (
-    tv, service, denoising, deblurring, jpeg, stereo_energies, cuts, large_cut, grabcut, labeling)}
+    tv, service, denoising, deblurring, superresolution, tomography, jpeg, large_photograph,
+    stereo_energies, cuts, large_cut, grabcut, labeling)}
 
 
 def main() -> None:

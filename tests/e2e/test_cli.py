@@ -105,7 +105,7 @@ def test_failures_name_the_cause_and_leave_nothing(gibbs, picture):
         ("denoise in.png", "-o"),
         ("denoise in.png -o out.png --prior tvv", "is not one of tv, tv-anisotropic"),
         ("denoise in.png -o out.png --prior dct --solver primal-dual", "dct takes shrinkage"),
-        ("denoise in.png -o out.png --prior dct --tolerance 0.1", "it applies to tv"),
+        ("denoise in.png -o out.png --prior dct --tolerance 0.1", "prior dct, but to tv"),
         ("denoise in.png -o out.png --sigma 1,5", "is not a number"),
         ("denoise in.png -o out.png --sigmas 1", "--sigmas"),
         ("grabcut in.png -o out.png --box 1,2,3", "is not X0,Y0,X1,Y1"),

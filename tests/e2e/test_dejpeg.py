@@ -4,6 +4,7 @@ import pathlib
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from scipy.fft import dctn
 
 from scenes import read
 
@@ -30,6 +31,19 @@ def test_every_layout_comes_closer_to_the_original(gibbs, mode, options):
         gibbs("dejpeg in.jpg -o out.png")
         plain = Image.open("in.jpg").convert(original.mode)
         assert error(read("out.png"), original) <= share * error(plain, original)
+
+
+@pytest.mark.parametrize("flags", ["--prior tv", "--prior haar", "--prior huber --solver admm",
+                                   "--effort best"])
+def test_other_priors_stay_within_the_intervals(gibbs, flags):
+    drawing().save("in.jpg", quality=20)
+    gibbs(f"dejpeg in.jpg {flags} -o out.png")
+    assert error(read("out.png"), drawing()) < 0.8 * error(read("in.jpg"), drawing())
+    Image.fromarray(64 + read("out.png")[:72, :96, 1] // 2).save("grey.jpg", quality=20)
+    gibbs(f"dejpeg grey.jpg {flags} --lambda 100 -o out.npy")
+    change = (np.load("out.npy") - read("grey.jpg")).reshape(9, 8, 12, 8).transpose(0, 2, 1, 3)
+    steps = np.reshape(Image.open("grey.jpg").quantization[0], (8, 8))
+    assert np.all(abs(dctn(change, axes=(2, 3), norm="ortho")) < steps / 2 + 4)
 
 
 def test_no_strength_is_plain_decoding(gibbs, server):

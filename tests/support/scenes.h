@@ -17,6 +17,7 @@ class Dice {
   }
   double Uniform() { return std::uniform_real_distribution()(engine_); }
   double Normal() { return std::normal_distribution()(engine_); }
+  int Count(double mean) { return std::poisson_distribution(mean)(engine_); }
   // With mean 1.
   double Speckle(double looks) { return std::gamma_distribution(looks, 1 / looks)(engine_); }
 
@@ -35,6 +36,12 @@ Planes<T> Fill(Extent extent, int channels, Value value) {
     }
   }
   return planes;
+}
+
+// Gaussian noise of deviation 1.
+inline Image WhiteNoise(Extent extent, int channels, int seed) {
+  Dice dice(seed);
+  return Fill<float>(extent, channels, [&](auto... /*place*/) { return dice.Normal(); });
 }
 
 // Ground truth with labels from 1: the cells around random points, about 24 pixels across.

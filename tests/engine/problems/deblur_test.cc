@@ -4,34 +4,12 @@
 
 #include "engine/core/arithmetic.h"
 #include "engine/problems/kernel_shapes.h"
-#include "engine/variational/blur.h"
+#include "engine/restoration/priors.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
 namespace gibbs {
 namespace {
-
-Image Random(Extent extent, int seed) {
-  Dice dice(seed);
-  return Fill<float>(extent, 1, [&](auto... /*place*/) { return dice.Uniform(); });
-}
-
-TEST(Blur, HasTheAdjointItClaims) {
-  for (const Extent observed : {Extent{1, 1}, {17, 5}, {171, 3}}) {
-    for (const Extent size : {Extent{1, 1}, {4, 7}, {21, 2}}) {
-      OnEachInstructionSet([&] {
-        Blur blur(Random(size, 1), observed);
-        const Image u = Random(blur.unknown_extent(), 2);
-        const Image v = Random(observed, 3);
-        Image forward(observed, 1);
-        Image backward(blur.unknown_extent(), 1);
-        blur.Apply(u, forward);
-        blur.ApplyAdjoint(v, backward);
-        EXPECT_NEAR(Dot(forward, v) / Dot(u, backward), 1, 1e-5);
-      });
-    }
-  }
-}
 
 // A crop of a larger scene under a lopsided kernel of even size, so that real pixels lie beyond the
 // border.
@@ -65,9 +43,9 @@ class DeblurTest : public testing::Test {
   }
 
   static absl::StatusOr<RestorationResult> Restore(const Image& blurred, Image kernel = Kernel(),
-                                                   const DeblurOptions& options = {}) {
+                                                   const RestorationOptions& options = {}) {
     RunControl control;
-    return Deblur(blurred, std::move(kernel), options, control);
+    return Deblur(blurred, {std::move(kernel)}, options, control);
   }
 
   const Labeling scene_ = Regions({kSize.width + 2 * kMargin, kSize.height + 2 * kMargin}, 4, 1);
@@ -82,6 +60,16 @@ TEST_F(DeblurTest, RecoversTheSceneUpToItsBorder) {
     });
   }
   EXPECT_TRUE(SameOnAnyThreads([&] { return Restore(Blurred(3)).value().image; }));
+}
+
+TEST_F(DeblurTest, EveryPriorSharpens) {
+  const double before = RootMeanSquare(Blurred(1), Sharp(1));
+  for (int prior = 1; prior <= std::ssize(AllPriors()); ++prior) {
+    const RestorationOptions options{.prior = static_cast<Prior>(prior), .effort = Effort::kFast};
+    EXPECT_LT(RootMeanSquare(Restore(Blurred(1), Kernel(), options).value().image, Sharp(1)),
+              0.7 * before)
+        << AllPriors()[prior - 1].name;
+  }
 }
 
 TEST_F(DeblurTest, ALargerLambdaFitsTheDataLess) {

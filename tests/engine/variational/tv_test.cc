@@ -100,9 +100,9 @@ class PlainRof {
   Values noisy_;
 };
 
-RestorationResult Solve(const Image& noisy, const DenoiseOptions& options) {
+RestorationResult Solve(const Image& noisy, const RestorationOptions& options) {
   RunControl control;
-  return Denoise(noisy, options, control).value();
+  return Denoise(noisy, {}, {options}, control).value();
 }
 
 void ExpectOptimal(Extent extent, int channels, TvNorm norm) {
@@ -112,11 +112,10 @@ void ExpectOptimal(Extent extent, int channels, TvNorm norm) {
   const double optimum = plain.Energy(plain.Minimize());
   OnEachInstructionSet([&] {
     for (const double tolerance : {1e-1, 1e-5}) {
-      const RestorationResult result = Solve(
-          noisy,
-          {.prior = norm == TvNorm::kIsotropic ? DenoisePrior::kTv : DenoisePrior::kAnisotropicTv,
-           .lambda = 9,
-           .tolerance = tolerance});
+      const RestorationResult result =
+          Solve(noisy, {.prior = norm == TvNorm::kIsotropic ? Prior::kTv : Prior::kAnisotropicTv,
+                        .lambda = 9,
+                        .tolerance = tolerance});
       const Measurement& found = result.summary.measurement;
       const double energy = plain.Energy(plain.Flatten(result.image));
       EXPECT_NE(result.summary.stop_reason, StopReason::kIterationLimit);
@@ -150,7 +149,7 @@ TEST(TotalVariation, ShrinksAStepByTheKnownAmount) {
 
 TEST(TotalVariation, GivesTheSameBytesOnAnyThreads) {
   const Image noisy = NoisyRegions(Regions({70, 400}, 3, 1), 3, 40, 15, 2);
-  EXPECT_TRUE(SameOnAnyThreads([&] { return Solve(noisy, {.prior = DenoisePrior::kTv}).image; }));
+  EXPECT_TRUE(SameOnAnyThreads([&] { return Solve(noisy, {.prior = Prior::kTv}).image; }));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "engine/problems/noise_level.h"
+#include "engine/restoration/noise_level.h"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "engine/core/dct.h"
+#include "engine/core/opencv_view.h"
 #include "engine/core/parallel.h"
 #include "engine/core/quantile.h"
+#include "engine/variational/blur.h"
 
 namespace gibbs {
 namespace {
@@ -25,6 +27,7 @@ struct BlockPower {
   double coarse = 0;  // Mean squares of coefficients.
   double fine = 0;
   bool clipped = false;
+  double known = 1;  // The share of its values.
 };
 
 // The orthonormal DCT of the columns less `offset`, transposed: twice makes the two-dimensional
@@ -42,7 +45,7 @@ Block TransformAndTranspose(const Block& block, double offset = 0) {
   return result;
 }
 
-BlockPower MeasureBlock(const Image& image, int channel, int top, int left) {
+BlockPower MeasureBlock(const Image& image, const Image& weights, int channel, int top, int left) {
   Block block;
   for (int y = 0; y < kSide; ++y)
     std::copy_n(image.Row(top + y, channel) + left, kSide, &block[size_t{kSide} * y]);
@@ -59,10 +62,14 @@ BlockPower MeasureBlock(const Image& image, int channel, int top, int left) {
                                   : power.fine += square / kFineCount;
     }
   }
+  if (weights.empty()) return power;
+  power.known =
+      cv::mean(AsMat(weights, channel % weights.channels())(cv::Rect(left, top, kSide, kSide)))[0];
+  power.fine /= std::max(0.01, power.known);
   return power;
 }
 
-NoiseLevel FromBlocks(const Image& image, int channel) {
+NoiseLevel FromBlocks(const Image& image, const Image& weights, int channel) {
   const Extent extent = image.extent();
   const int64_t across = extent.width / (kSide / 2) - 1;  // Blocks overlap by half.
   const int64_t down = extent.height / (kSide / 2) - 1;
@@ -76,11 +83,18 @@ NoiseLevel FromBlocks(const Image& image, int channel) {
     const int64_t left = total > kMaxBlocks
                              ? static_cast<int64_t>(column * static_cast<double>(across))
                              : i % across;
-    blocks[i] = MeasureBlock(
-        image, channel, static_cast<int>(line / down * extent.height + line % down * kSide / 2),
-        static_cast<int>(left * kSide / 2));
+    blocks[i] =
+        MeasureBlock(image, weights, channel,
+                     static_cast<int>(line / down * extent.height + line % down * kSide / 2),
+                     static_cast<int>(left * kSide / 2));
     level.detail += std::sqrt(blocks[i].coarse) / static_cast<double>(blocks.size());
   }
+  // Filled values are smooth, so only the blocks that have the fewest are compared.
+  std::vector<double> shares(blocks.size());
+  std::ranges::transform(blocks, shares.begin(), &BlockPower::known);
+  std::erase_if(blocks, [enough = Quantile(shares, 0.75)](const BlockPower& block) {
+    return block.known < enough;
+  });
   const auto usable = std::ranges::count(blocks, false, &BlockPower::clipped);
   if (usable * 4 >= std::ssize(blocks))
     std::erase_if(blocks, [](const BlockPower& b) { return b.clipped; });
@@ -111,11 +125,12 @@ NoiseLevel FromDifferences(const Image& image, int channel) {
 
 }  // namespace
 
-NoiseLevel EstimateNoise(const Image& image) {
+NoiseLevel EstimateNoise(const Image& image, const Image& weights) {
   const bool has_blocks = std::min(image.width(), image.extent().height) >= kSide;
   std::vector<NoiseLevel> levels(image.channels());
   ParallelFor(image.channels(), [&](int channel) {
-    levels[channel] = has_blocks ? FromBlocks(image, channel) : FromDifferences(image, channel);
+    levels[channel] =
+        has_blocks ? FromBlocks(image, weights, channel) : FromDifferences(image, channel);
   });
   NoiseLevel mean;
   for (const NoiseLevel& level : levels) {
@@ -124,6 +139,20 @@ NoiseLevel EstimateNoise(const Image& image) {
   }
   mean.sigma = std::sqrt(mean.sigma);
   return mean;
+}
+
+double EstimateGain(const Image& image, const Image& weights, double magnitude) {
+  const auto tiny = static_cast<float>(std::max(1e-30, 1e-9 * magnitude));
+  Image scaled = BoxMean(image, image.extent().depth > 1 ? 2 : 4);
+  ForEachRow(image.extent(), image.channels(), [&](int row) {
+    for (int channel = 0; channel < image.channels(); ++channel) {
+      float* means = scaled.Row(row, channel);
+      std::transform(
+          means, means + image.width(), image.Row(row, channel), means,
+          [=](float mean, float value) { return (value - mean) / std::sqrt(mean + tiny); });
+    }
+  });
+  return std::max<double>(tiny, std::pow(EstimateNoise(scaled, weights).sigma, 2));
 }
 
 }  // namespace gibbs

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "engine/motion/homography.h"
+
+namespace gibbs {
+
+// In the order of the API's MotionModel.
+enum class MotionModel { kTranslation = 1, kRigid, kAffine, kProjective };
+
+// How well two images agree where they overlap.
+struct Agreement {
+  double correlation = 0;  // Of their gradients' directions.
+  double overlap = 0;      // As a share of the smaller image.
+  double pixels = 0;       // That were compared.
+
+  // Unrelated photographs stay below this, even after a search.
+  bool IsConvincing() const {
+    return overlap >= 0.1 && correlation >= 0.3 + 6 / std::sqrt(pixels + 100);
+  }
+};
+
+struct Alignment {
+  Homography map = Homography::Identity();  // From the fixed image to the moving one.
+  Agreement agreement;
+  double misfit = 0;  // Half the sum of squared residuals, in deviations of the fixed image.
+  int iterations = 0;
+};
+
+// An image prepared for alignment: its standard grey, smoothed, in a pyramid.
+std::vector<Image> AlignmentPyramid(const Image& image);
+
+// Finds the map from several starts, and refines the best from coarse to fine by Gauss-Newton steps
+// that allow for a change of brightness and contrast, and for pixels that do not match.
+Alignment Align(const std::vector<Image>& fixed, const std::vector<Image>& moving,
+                MotionModel model);
+
+// Of two grey images of one size, where `inside` is 1.
+Agreement Compare(const Image& fixed, const Image& warped, const Image& inside);
+
+// The level of a pyramid at which images are compared.
+int SearchLevel(const std::vector<Image>& fixed, const std::vector<Image>& moving);
+
+// An upper bound on the memory of two pyramids and of Align.
+double AlignBytes(Extent fixed, Extent moving);
+
+}  // namespace gibbs

@@ -1,0 +1,63 @@
+#include "engine/motion/pyramid.h"
+
+#include <opencv2/imgproc.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "engine/core/arithmetic.h"
+#include "engine/core/opencv_view.h"
+#include "engine/core/parallel.h"
+
+namespace gibbs {
+
+Image Halved(const Image& image) {
+  Image half({(image.width() + 1) / 2, (image.rows() + 1) / 2}, image.channels());
+  ParallelFor(image.channels(),
+              [&](int channel) { cv::pyrDown(AsMat(image, channel), AsMat(half, channel)); });
+  return half;
+}
+
+std::vector<Image> Pyramid(Image image, int levels) {
+  std::vector<Image> pyramid;
+  pyramid.push_back(std::move(image));
+  while (std::ssize(pyramid) < levels) pyramid.push_back(Halved(pyramid.back()));
+  return pyramid;
+}
+
+int PyramidLevels(Extent extent, int least_side) {
+  int levels = 1;
+  while ((std::min(extent.width, extent.height) >> levels) >= least_side) ++levels;
+  return levels;
+}
+
+Image GaussianSmoothed(const Image& image, double deviation) {
+  constexpr int kStrip = 96;  // OpenCV reads across the edges of a range of rows.
+  const int side = 2 * static_cast<int>(std::ceil(2.5 * deviation)) + 1;
+  Image smooth(image.extent(), image.channels());
+  ParallelFor(DivideRoundingUp(image.rows(), kStrip) * image.channels(), [&](int index) {
+    const int channel = index % image.channels();
+    const int top = index / image.channels() * kStrip;
+    const cv::Range rows(top, std::min(image.rows(), top + kStrip));
+    cv::GaussianBlur(AsMat(image, channel).rowRange(rows), AsMat(smooth, channel).rowRange(rows),
+                     {side, side}, deviation, deviation, cv::BORDER_REFLECT);
+  });
+  return smooth;
+}
+
+Image StandardGrey(const Image& image) {
+  Image grey = Brightness(image);
+  cv::Scalar mean;
+  cv::Scalar deviation;
+  cv::meanStdDev(AsMat(grey), mean, deviation);
+  const bool flat = deviation[0] <= std::max(1e-30, 1e-6 * std::abs(mean[0]));
+  Transform(grey, [centre = static_cast<float>(mean[0]),
+                   gain = flat ? 0 : static_cast<float>(1 / deviation[0])](float value) {
+    return (value - centre) * gain;
+  });
+  return grey;
+}
+
+}  // namespace gibbs

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/core/planes.h"
+
+namespace gibbs {
+
+// Smoothed, with pixel i at the original's 2 i.
+Image Halved(const Image& image);
+
+// The image and its halves, so many in all.
+std::vector<Image> Pyramid(Image image, int levels);
+
+// The most levels whose shorter side is at least `least_side`; at least one.
+int PyramidLevels(Extent extent, int least_side);
+
+Image GaussianSmoothed(const Image& image, double deviation);
+
+// The image's brightness, with mean 0 and, unless it is flat, deviation 1.
+Image StandardGrey(const Image& image);
+
+}  // namespace gibbs

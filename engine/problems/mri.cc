@@ -1,0 +1,171 @@
+#include "engine/problems/mri.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <numbers>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "engine/core/opencv_view.h"
+#include "engine/core/quantile.h"
+#include "engine/restoration/method.h"
+#include "engine/restoration/noise_level.h"
+#include "engine/restoration/restore.h"
+#include "engine/variational/fidelity.h"
+#include "engine/variational/fourier.h"
+
+namespace gibbs {
+namespace {
+
+// Moves the middle pixel to the first, wrapping around: ifftshift. `back` undoes that.
+Image Unshifted(const Image& image, bool back = false) {
+  const int left = (image.width() + (back ? 1 : 0)) / 2;
+  const int top = (image.rows() + (back ? 1 : 0)) / 2;
+  Image result = Space::Of(image).Zeros();
+  for (int row = 0; row < image.rows(); ++row) {
+    for (int channel = 0; channel < image.channels(); ++channel) {
+      const float* from = image.Row((row + top) % image.rows(), channel);
+      std::rotate_copy(from, from + left % image.width(), from + image.width(),
+                       result.Row(row, channel));
+    }
+  }
+  return result;
+}
+
+Image Magnitude(const Image& complex) {
+  Image magnitude(complex.extent(), 1);
+  cv::magnitude(AsMat(complex, 0), AsMat(complex, 1), AsMat(magnitude));
+  return magnitude;
+}
+
+// Whether the middle of an image is brighter than its corners.
+bool IsCentred(const Image& image) {
+  const cv::Rect middle(image.width() / 4, image.rows() / 4, (image.width() + 1) / 2,
+                        (image.rows() + 1) / 2);
+  return cv::sum(AsMat(image)(middle))[0] > cv::sum(AsMat(Unshifted(image))(middle))[0];
+}
+
+// The mean jump across the middle row and column, against the greater of those two pixels aside.
+double SeamContrast(const Image& image) {
+  const cv::Mat values = AsMat(image);
+  const auto jump = [&](int aside) {
+    const int y = values.rows / 2 + aside;
+    const int x = values.cols / 2 + aside;
+    return cv::norm(values.row(y), values.row(y - 1), cv::NORM_L1) +
+           cv::norm(values.col(x), values.col(x - 1), cv::NORM_L1);
+  };
+  return std::min(values.rows, values.cols) < 8 ? 1
+                                                : jump(0) / std::max({jump(-2), jump(2), 1e-30});
+}
+
+// A picture that fills the frame shows a seam where its borders meet, and a body lies in the
+// middle.
+bool NeedsShift(const Image& picture) {
+  constexpr double kSeam = 1.5;
+  const double own = SeamContrast(picture);
+  const double other = SeamContrast(Unshifted(picture, true));
+  return std::max(own, other) > kSeam * std::max(1.0, std::min(own, other)) ? own > other
+                                                                            : !IsCentred(picture);
+}
+
+// The highest frequencies that were sampled hold little but noise. Both images start at frequency
+// 0.
+double OuterNoise(const Image& kspace, const Image& weights) {
+  std::vector<std::pair<float, float>> samples;
+  const auto frequency = [](int at, int size) {
+    return static_cast<float>(std::min(at, size - at)) / static_cast<float>(size);
+  };
+  for (int y = 0; y < kspace.rows(); ++y) {
+    for (int x = 0; x < kspace.width(); ++x) {
+      if (weights.Row(y)[x] > 0)
+        samples.emplace_back(-std::hypot(frequency(x, kspace.width()), frequency(y, kspace.rows())),
+                             std::hypot(kspace.Row(y, 0)[x], kspace.Row(y, 1)[x]));
+    }
+  }
+  const float outer = Quantile(samples, 0.05).first;
+  std::vector<float> sizes;
+  for (const auto& [inwardness, size] : samples) {
+    if (inwardness <= outer) sizes.push_back(size);
+  }
+  return Quantile(sizes, 0.5) / std::sqrt(2 * std::numbers::ln2);  // Rayleigh's median.
+}
+
+}  // namespace
+
+absl::StatusOr<Method> MriMethod(const MriOptions& options, Extent extent, int channels) {
+  GIBBS_REQUIRE(
+      channels == 2,
+      "image: k-space is complex, or has a last axis of 2 for its real and imaginary parts, not ",
+      channels);
+  GIBBS_REQUIRE(std::max(extent.width, extent.height) <= kMaxKspaceSide, "image: it is ",
+                extent.height, " x ", extent.width, "; the limit is ", kMaxKspaceSide, " a side");
+  return ChooseMethod(options.restoration, {.standard = Prior::kTv});
+}
+
+absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
+                                         const MriOptions& options, RunControl& control) {
+  GIBBS_ASSIGN_OR_RETURN(const Method method,
+                         MriMethod(options, kspace.extent(), kspace.channels()));
+  Image weights(kspace.extent(), 1);
+  const cv::Mat known =
+      sampled.empty() ? (AsMat(kspace, 0) != 0) | (AsMat(kspace, 1) != 0) : AsMat(sampled) != 0;
+  GIBBS_REQUIRE(sampled.empty() || cv::countNonZero(known) > 0,
+                "mask: it marks nothing as sampled");
+  AsMat(weights).setTo(1, known);
+  for (const int part : {0, 1}) AsMat(kspace, part).setTo(0, ~known);
+  GIBBS_ASSIGN_OR_RETURN(const float peak, CheckRestorable("image", kspace));
+  const double unit = std::max<double>(peak, 1e-30);
+  Scale(kspace, 1 / unit);
+
+  const bool shifted =
+      options.layout ? options.layout != KspaceLayout::kCorner : IsCentred(Magnitude(kspace));
+  if (shifted) {
+    kspace = Unshifted(kspace);
+    weights = Unshifted(weights);
+  }
+  Operator fourier = Fourier(kspace.extent());
+  Image start = fourier->Adjoint(kspace);
+  MriResult result{.layout = options.layout.value_or(!shifted ? KspaceLayout::kCorner
+                                                     : NeedsShift(Magnitude(start))
+                                                         ? KspaceLayout::kCentered
+                                                         : KspaceLayout::kShifted)};
+  if (result.layout == KspaceLayout::kCentered) {
+    start = Unshifted(start, true);
+    kspace = (*fourier)(start);
+  }
+
+  NoiseLevel level{OuterNoise(kspace, weights), EstimateNoise(start).detail};
+  const std::optional<double>& given = options.restoration.sigma;
+  const double sigma = level.Usable(given ? *given / unit : level.sigma,
+                                    1 / std::sqrt(static_cast<double>(start.extent().pixels())));
+  const double detail = std::max(1.0, level.detail / sigma);
+  Scale(kspace, 1 / sigma);
+  Scale(start, 1 / sigma);
+  Observation observation{
+      .data = {std::move(fourier),
+               std::make_shared<Fidelity>(Observed{
+                   .values = std::move(kspace), .weights = std::move(weights), .channels = 2})},
+      .start = std::move(start),
+      .image_unit = sigma * unit,
+      .energy_unit = std::pow(sigma * unit, 2),
+      .tv_weight = 0.25 / std::sqrt(detail),
+      .edge = detail,
+      .block_lambda = 0.45,
+      .schedule = {ByEffort(options.restoration.effort, 10, 25, 60), 2, 2 * detail, 0.6, true}};
+  GIBBS_ASSIGN_OR_RETURN(
+      static_cast<RestorationResult&>(result),
+      SweepAndRestore(observation, sigma * unit, options.restoration, method, control));
+  Scale(result.image, 1 / observation.image_unit);
+  result.image = Magnitude(result.image);
+  Scale(result.image, observation.image_unit);
+  return result;
+}
+
+double MriBytes(Extent extent, const MriOptions& options, Method method) {
+  const Space complex{extent, 2};
+  return RestoreBytes({complex, complex, 3 * complex.Bytes()}, options.restoration, method);
+}
+
+}  // namespace gibbs

@@ -1,0 +1,193 @@
+#include "engine/problems/superres.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include "engine/core/opencv_view.h"
+#include "engine/core/quantile.h"
+#include "engine/motion/alignment.h"
+
+#include "engine/restoration/method.h"
+#include "engine/restoration/noise_level.h"
+#include "engine/restoration/restore.h"
+#include "engine/variational/fidelity.h"
+#include "engine/variational/quadratic_fit.h"
+#include "engine/variational/window.h"
+
+namespace gibbs {
+namespace {
+
+// A frame that matches the first nowhere gets weight 0.
+void EstimateShifts(const std::vector<Image>& frames, SuperresResult& result) {
+  result.shifts.resize(frames.size());
+  if (frames.size() == 1) return;
+  const std::vector<Image> first = AlignmentPyramid(frames[0]);
+  ParallelFor(static_cast<int>(frames.size()) - 1, [&](int index) {
+    const Alignment alignment =
+        Align(first, AlignmentPyramid(frames[index + 1]), MotionModel::kTranslation);
+    if (alignment.agreement.IsConvincing()) {
+      result.shifts[index + 1] = {-alignment.map(0, 2), -alignment.map(1, 2)};
+    } else {
+      result.frame_weights[index + 1] = 0;
+    }
+  });
+}
+
+// The frames as bands, in units of `sigma`, moved by whole pixels onto the first. That leaves
+// shifts of at most half a pixel.
+Observed Stack(const std::vector<Image>& frames, const std::vector<double>& weights, double sigma,
+               std::vector<Shift>& shifts) {
+  const auto [extent, channels] = Space::Of(frames[0]);
+  const int count = static_cast<int>(frames.size());
+  Observed observed{
+      .values = {extent, count * channels}, .weights = {extent, count}, .channels = channels};
+  const cv::Rect whole(0, 0, extent.width, extent.height);
+  ParallelFor(count, [&](int frame) {
+    const cv::Point moved(cvRound(shifts[frame].x), cvRound(shifts[frame].y));
+    shifts[frame] = {shifts[frame].x - moved.x, shifts[frame].y - moved.y};
+    const cv::Rect seen = whole & (whole + moved);
+    if (seen.empty()) return;
+    AsMat(observed.weights, frame)(seen) = weights[frame];
+    for (int channel = 0; channel < channels; ++channel)
+      AsMat(frames[frame], channel)(seen - moved)
+          .convertTo(AsMat(observed.values, frame * channels + channel)(seen), CV_32F, 1 / sigma);
+  });
+  return observed;
+}
+
+// `noise` and `detail` are in the observation's units, and `density` is the number of observed
+// values for each unknown one. The constants were fitted on photographs.
+void SetDefaults(double noise, double detail, double density, Effort effort,
+                 Observation& observation) {
+  observation.tv_weight = 0.15 * noise * std::sqrt(density * noise / detail);
+  observation.edge = detail;
+  observation.block_lambda = 0.32 * noise * std::sqrt(std::min(1.0, density));
+  observation.schedule = {ByEffort(effort, 4, 8, 20), 5, 3.5 * std::sqrt(detail * noise),
+                          1.1 * noise};
+}
+
+// Each frame's mean squared misfit to a scene.
+std::vector<double> Misfits(LinearOperator& sampling, const Observed& observed,
+                            const Image& scene) {
+  Image misfit = sampling(scene);
+  BlendInto(observed.values, kSubtract, misfit);
+  std::vector<double> squares(observed.weights.channels());
+  ParallelFor(observed.weights.channels(), [&](int frame) {
+    const cv::Mat seen = AsMat(observed.weights, frame) > 0;
+    const double count =
+        std::max(1, cv::countNonZero(seen)) * static_cast<double>(observed.channels);
+    for (int channel = 0; channel < observed.channels; ++channel)
+      squares[frame] +=
+          cv::norm(AsMat(misfit, frame * observed.channels + channel), cv::NORM_L2SQR, seen) /
+          count;
+  });
+  return squares;
+}
+
+// Fits the start to the frames by least squares, and lowers the weights of frames that then miss by
+// far more than the median one. Returns the median frame's root mean square misfit.
+double WeighFrames(Observation& observation, Fidelity& fidelity, std::vector<double>& weights) {
+  constexpr double kTolerated = 1.5;
+  QuadraticFit fit(Space::Of(observation.start));
+  fit.AddData(observation.data);
+  const Image first = observation.start.Clone();
+  std::vector<double> misfits;
+  const auto median_after = [&](int steps) {
+    fit.Improve(observation.start, steps);
+    misfits = Misfits(*observation.data.map, fidelity.observed(), observation.start);
+    std::vector<double> used;
+    std::ranges::copy_if(misfits, std::back_inserter(used),
+                         [](double misfit) { return misfit > 0; });
+    return Quantile(used, 0.5);
+  };
+  for (int round = 0, changed = 1; round < 3 && changed > 0; ++round) {
+    BlendInto(first, {}, observation.start);
+    const double usual = kTolerated * std::max(1.0, median_after(4));
+    changed = 0;
+    for (int frame = 0; frame < std::ssize(weights); ++frame) {
+      const double weight = std::pow(usual / std::max(usual, misfits[frame]), 2);
+      if (weight >= 0.9 * weights[frame]) continue;
+      BlendChannel(fidelity.weights(), frame, {weight / weights[frame]}, fidelity.weights(), frame);
+      weights[frame] = weight;
+      ++changed;
+    }
+  }
+  // A closer fit tells the misfit better, but is too noisy to start from.
+  Image start = observation.start.Clone();
+  const double median = median_after(8);
+  observation.start = std::move(start);
+  return std::sqrt(median);
+}
+
+}  // namespace
+
+absl::StatusOr<Method> SuperresMethod(const SuperresOptions& options, int frames) {
+  GIBBS_REQUIRE(frames >= 1 && frames <= kMaxFrames, "frames: there are ", frames, ", not 1 to ",
+                kMaxFrames);
+  GIBBS_REQUIRE(options.camera.scale >= 1 && options.camera.scale <= 8,
+                "scale: ", options.camera.scale, " is not from 1 to 8");
+  GIBBS_REQUIRE(options.camera.blur >= 0 && options.camera.blur <= 8, "blur: ", options.camera.blur,
+                " is not from 0 to 8");
+  GIBBS_REQUIRE(options.shifts.empty() || std::ssize(options.shifts) == frames,
+                "shifts: there are ", options.shifts.size(), " for ", frames, " frames");
+  for (const Shift& shift : options.shifts)
+    GIBBS_REQUIRE(std::abs(shift.x) + std::abs(shift.y) <= 1e6, "shifts: (", shift.x, ", ", shift.y,
+                  ") is not within a million pixels");
+  return ChooseMethod(options.restoration, {});
+}
+
+absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
+                                            const SuperresOptions& options, RunControl& control) {
+  const int count = static_cast<int>(frames.size());
+  GIBBS_ASSIGN_OR_RETURN(const Method method, SuperresMethod(options, count));
+  float magnitude = 0;
+  for (int frame = 0; frame < count; ++frame) {
+    GIBBS_ASSIGN_OR_RETURN(const float own,
+                           CheckRestorable(absl::StrCat("frames[", frame, "]"), frames[frame]));
+    magnitude = std::max(magnitude, own);
+  }
+  SuperresResult result{.frame_weights = std::vector<double>(count, 1)};
+  for (const Shift& shift : options.shifts)
+    result.shifts.push_back({shift.x - options.shifts[0].x, shift.y - options.shifts[0].y});
+  if (result.shifts.empty()) EstimateShifts(frames, result);
+
+  const Camera& camera = options.camera;
+  const Space frame = Space::Of(frames[0]);
+  const NoiseLevel level = EstimateNoise(frames[0]);
+  const double sigma = level.Usable(options.restoration.sigma, magnitude);
+  std::vector<Shift> fractions = result.shifts;
+  const auto fidelity =
+      std::make_shared<Fidelity>(Stack(frames, result.frame_weights, sigma, fractions));
+
+  Observation observation{.image_unit = sigma, .energy_unit = sigma * sigma};
+  observation.data = {Sampling(camera, fractions, frame), fidelity};
+  observation.corner = {camera.scale * camera.Margin(), camera.scale * camera.Margin()};
+  observation.view = {camera.scale * frame.extent.width, camera.scale * frame.extent.height};
+  observation.start = Enlarge(frames[0], camera.scale, camera.Margin(), camera.Scene(frame.extent));
+  Scale(observation.start, 1 / sigma);
+  // What the model cannot explain, such as flicker or a blur that varies, counts as noise.
+  const double misfit = count > 2 ? WeighFrames(observation, *fidelity, result.frame_weights) : 0;
+  const double noise = options.restoration.sigma ? 1 : std::max(1.0, 2.5 * misfit);
+  const double density = std::reduce(result.frame_weights.begin(), result.frame_weights.end()) /
+                         (camera.scale * camera.scale);
+  SetDefaults(noise, std::max(noise, level.detail / sigma / camera.scale), density,
+              options.restoration.effort, observation);
+  GIBBS_ASSIGN_OR_RETURN(
+      static_cast<RestorationResult&>(result),
+      SweepAndRestore(observation, noise * sigma, options.restoration, method, control));
+  return result;
+}
+
+double SuperresBytes(Space frame, int frames, const SuperresOptions& options, Method method) {
+  const ObservationSize size{
+      {options.camera.Scene(frame.extent), frame.channels},
+      {frame.extent, frames * frame.channels},
+      SamplingBytes(options.camera, frames, frame) + Image::Bytes(frame.extent, frames)};
+  return std::max(RestoreBytes(size, options.restoration, method),
+                  (frames - 1) * AlignBytes(frame.extent, frame.extent));
+}
+
+}  // namespace gibbs

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "engine/core/driver.h"
+#include "engine/core/l_curve.h"
+#include "engine/core/magnitude.h"
+#include "engine/core/status.h"
+#include "engine/mrf/solve.h"
+
+namespace gibbs {
+
+// In the order of the API's Prior.
+enum class Prior {
+  kTv = 1,
+  kAnisotropicTv,
+  kDct,
+  kNonlocal,
+  kTikhonov,
+  kHuber,
+  kSmoothL1,
+  kTgv,
+  kLp,
+  kL0,
+  kTruncatedQuadratic,
+  kGemanMcClure,
+  kHebertLeahy,
+  kCharbonnier,
+  kGemanReynolds,
+  kHaar,
+  kDaubechies,
+  kDctL1,
+  kPca,
+};
+
+// In the order of the API's RestorationSolver.
+enum class RestorationSolver {
+  kPrimalDual = 1,
+  kShrinkage,
+  kSplitting,
+  kAdmm,
+  kFista,
+  kArtur,
+  kLegend,
+  kGnc,
+  kMeanField,
+  kLabels,
+};
+
+inline constexpr double kMaxIntensity = 1e30;
+inline constexpr int kDefaultLevels = 64;
+
+// What all restoration jobs take. What is unset is chosen from the data; docs/restoration.md has
+// the units.
+struct RestorationOptions {
+  std::optional<Prior> prior;
+  std::optional<RestorationSolver> solver;
+  std::optional<double> sigma;
+  std::optional<double> lambda;
+  std::optional<double> tolerance;
+  std::optional<int> max_iterations;
+
+  std::optional<double> delta;
+  std::optional<double> power;
+  bool anisotropic = false;
+  bool separate_channels = false;
+  bool synthesis = false;
+  std::optional<int> reweightings;
+  std::optional<int> levels;
+  std::optional<MrfSolver> label_solver;
+
+  int l_curve_points = 0;
+  bool edges = false;
+  Effort effort = Effort::kDefault;
+  uint64_t seed = 0;
+};
+
+struct Method {
+  Prior prior = Prior::kTv;
+  RestorationSolver solver = RestorationSolver::kPrimalDual;
+};
+
+struct RestorationResult {
+  Image image;
+  Image edges;  // If asked for: the line process, from 0 at an edge to 1.
+  std::optional<double> sigma;
+  double lambda = 0;
+  std::optional<double> delta;
+  std::vector<LCurvePoint> l_curve;
+  SolveSummary summary;
+};
+
+// The largest magnitude of an image that can be restored. Errors name `field`.
+inline absl::StatusOr<float> CheckRestorable(absl::string_view field, const Image& image) {
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude,
+                         Prefixed(absl::StrCat(field, ": "), LargestMagnitude(image)));
+  GIBBS_REQUIRE(magnitude <= kMaxIntensity, field, ": it has a value beyond 1e30");
+  return magnitude;
+}
+
+}  // namespace gibbs

@@ -1,0 +1,203 @@
+#include "engine/restoration/restore.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "engine/restoration/grey_labels.h"
+#include "engine/restoration/method.h"
+#include "engine/restoration/priors.h"
+#include "engine/restoration/regularizer.h"
+#include "engine/variational/alternation.h"
+#include "engine/variational/blur.h"
+#include "engine/variational/differences.h"
+#include "engine/variational/proximal_solvers.h"
+#include "engine/variational/window.h"
+
+namespace gibbs {
+namespace {
+
+using enum RestorationSolver;
+using Family = PriorTraits::Family;
+
+void SolveInBlocks(const Observation& observation, const RestorationOptions& options, Method method,
+                   RestorationResult& result, RunControl& control) {
+  const double unit = std::sqrt(observation.energy_unit);
+  result.lambda = options.lambda.value_or(observation.block_lambda * unit);
+  const double lambda = std::clamp(result.lambda / unit, 1e-4 * observation.block_lambda,
+                                   1e4 * observation.block_lambda);
+  FrameSplitting::Schedule schedule = observation.schedule;
+  schedule.last_sigma *= lambda / observation.block_lambda;
+  schedule.first_sigma = std::max(schedule.first_sigma, schedule.last_sigma);
+  schedule.iterations = options.max_iterations.value_or(schedule.iterations);
+  if (method.prior == Prior::kNonlocal) schedule.last_shrinkage = Shrinkage::kNonlocal;
+  result.image = observation.start.Clone();
+  const Energy energy = DataEnergy(observation, Identity(Space::Of(result.image)));
+  FrameSplitting solver(energy, result.image, lambda, schedule);
+  result.summary = Drive(solver, {.max_iterations = schedule.iterations, .measure_interval = 5},
+                         "splitting", control);
+}
+
+std::unique_ptr<Solver> MakeSolver(RestorationSolver solver, Regularized& problem) {
+  switch (solver) {
+    case kPrimalDual:
+      return PrimalDual(problem.energy, problem.x);
+    case kAdmm:
+      return Admm(problem.energy, problem.x);
+    case kFista:
+      return Fista(problem.energy, problem.x);
+    case kLegend:
+      return Legend(problem.energy, problem.x);
+    default:
+      return Artur(problem.energy, problem.x);
+  }
+}
+
+SolveSummary Iterate(Regularized& problem, const Observation& observation,
+                     const RestorationOptions& options, Method method, RunControl& control) {
+  const bool cheap_steps = method.solver == kPrimalDual || method.solver == kFista;
+  StopRule rule{
+      .max_iterations = options.max_iterations.value_or(ByEffort(options.effort, 40, 150, 1000) *
+                                                        (cheap_steps ? 5 : 1)),
+      .measure_interval = cheap_steps ? 10 : 4,
+      .stall_tolerance = options.tolerance.value_or(ByEffort(options.effort, 1e-2, 1e-3, 1e-5)),
+      .patience = 2};
+  const char* stage = NameOf(method.solver);
+  if (method.solver == kGnc || method.solver == kMeanField) {
+    const int stages =
+        std::min(ByEffort(options.effort, 10, 24, 80), (rule.max_iterations + 1) / 2);
+    const auto graduate = method.solver == kGnc ? GraduatedNonConvexity : MeanFieldAnnealing;
+    const auto solver = graduate(problem.energy, problem.x, problem.penalty->potential(), stages);
+    Drive(*solver, {.max_iterations = stages, .measure_interval = 4}, stage, control);
+    rule.max_iterations -= stages;
+    return Drive(*solver, rule, stage, control);
+  }
+  if (Potential& potential = problem.penalty->potential(); !potential.convex()) {
+    // A descent from the noisy start would keep the noise as edges, so a convex prior goes first.
+    const Potential wanted = std::exchange(potential, {Potential::Kind::kCharbonnier});
+    Drive(*Artur(problem.energy, problem.x), {.max_iterations = 2, .measure_interval = 2}, "start",
+          control);
+    potential = wanted;
+  }
+  const std::unique_ptr<Solver> solver = MakeSolver(method.solver, problem);
+  for (int round = 0; round < ReweightingRounds(options, method); ++round) {
+    StopRule rough = rule;
+    rough.stall_tolerance = std::max(rule.stall_tolerance, 1e-2);
+    Drive(*solver, rough, "reweighting", control);
+    problem.penalty->Reweight((*problem.energy.prior.map)(problem.x),
+                              observation.edge * std::sqrt(observation.start.channels()));
+  }
+  return Drive(*solver, rule, stage, control);
+}
+
+absl::Status SolveRegularized(const Observation& observation, const RestorationOptions& options,
+                              Method method, RestorationResult& result, RunControl& control) {
+  const auto terms = [&] { return ChooseTerms(observation, options, method, result); };
+  Regularized problem = Regularize(observation, options, method, terms());
+  if (method.solver == kLabels) {
+    GIBBS_ASSIGN_OR_RETURN(result.summary,
+                           RestoreAsLabels(observation, terms(), options, problem.x, control));
+  } else {
+    result.summary = Iterate(problem, observation, options, method, control);
+  }
+  // Splitting meets constraints only in the limit. A proximal step of length 0 is a projection.
+  const Energy& energy = problem.energy;
+  result.image = (*energy.readout)(problem.x);
+  if (observation.data.map->IsIdentity())
+    energy.data.penalty->Prox(0, ProxPart::kPoint, result.image);
+  if (observation.nonnegative) energy.constraint.penalty->Prox(0, ProxPart::kPoint, result.image);
+  if (!options.synthesis && method.solver != kLabels) {
+    BlendInto(result.image, {}, problem.x);
+    result.summary.measurement = energy.Measure(problem.x);
+  }
+  if (options.edges) result.edges = problem.penalty->LineProcess((*energy.prior.map)(problem.x));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<RestorationResult> Restore(const Observation& observation,
+                                          const RestorationOptions& options, Method method,
+                                          RunControl& control) {
+  RestorationResult result;
+  if (method.solver == kSplitting) {
+    SolveInBlocks(observation, options, method, result, control);
+  } else {
+    GIBBS_RETURN_IF_ERROR(SolveRegularized(observation, options, method, result, control));
+  }
+  for (Image* image : {&result.image, &result.edges}) {
+    if (observation.view && !image->empty())
+      *image = Cut(*image, observation.corner, *observation.view);
+  }
+  Scale(result.image, observation.image_unit);
+  return result;
+}
+
+double RestoreBytes(const ObservationSize& size, const RestorationOptions& options, Method method) {
+  const Family family = TraitsOf(method.prior).family;
+  const auto& [extent, channels] = size.unknown;
+  // The start, the result, its crop, a result kept during a sweep, and a constraint's copies.
+  const double shared = size.data_bytes + 4 * size.observed.Bytes() + 6 * size.unknown.Bytes();
+  if (family == Family::kBlocks)
+    return shared + size.unknown.Bytes() + ShrinkComponentsBytes(extent, Shrinkage::kNonlocal);
+  const int axes = AxisCount(extent);
+  int unknown_bands = family == Family::kTgv ? 1 + axes : 1;
+  int bands = family == Family::kTgv ? axes * (axes + 3) / 2 : axes;
+  Extent reach{1, 1};
+  if (family == Family::kFrame) {
+    const Frame frame = MakeFrame(TraitsOf(method.prior).frame, Image({1, 1, axes - 1}, 1));
+    bands = static_cast<int>(frame.filters.size());
+    reach = Grown(frame.size, frame.size);
+    if (options.synthesis) unknown_bands = bands;
+  }
+  // Solvers keep four of the unknown, and of the prior's values two, their weights and a
+  // measurement.
+  return shared +
+         Image::Bytes(Grown(extent, reach), channels) * (4 * unknown_bands + 4 * bands + 2) +
+         (method.solver == kLabels ? RestoreAsLabelsBytes(extent, options) : 0);
+}
+
+absl::StatusOr<RestorationResult> WithLCurve(
+    const RestorationOptions& options, Method method, RunControl& control,
+    absl::FunctionRef<absl::StatusOr<RestorationResult>(const RestorationOptions&)> solve) {
+  GIBBS_ASSIGN_OR_RETURN(RestorationResult result, solve(options));
+  if (options.l_curve_points == 0 || result.lambda == 0) return result;
+  // A block prior's weight counts twice: in its penalties, and in their scale.
+  const int power = TraitsOf(method.prior).family == Family::kBlocks ? 2 : 1;
+  RestorationOptions trial = options;
+  std::vector<LCurvePoint> curve;
+  for (const double weight :
+       SweepWeights(result.lambda, std::pow(8, 1.0 / power), options.l_curve_points)) {
+    trial.lambda = weight;
+    GIBBS_ASSIGN_OR_RETURN(const RestorationResult point, solve(trial));
+    if (control.Interruption()) break;
+    const Measurement& energy = point.summary.measurement;
+    curve.push_back({weight, energy.data_energy, energy.prior_energy / std::pow(weight, power)});
+  }
+  if (!options.lambda && !control.Interruption()) {
+    trial.lambda = CornerWeight(curve);
+    GIBBS_ASSIGN_OR_RETURN(RestorationResult corner, solve(trial));
+    if (!control.Interruption()) result = std::move(corner);
+  }
+  if (const std::optional<StopReason> reason = control.Interruption())
+    result.summary.stop_reason = *reason;
+  result.l_curve = std::move(curve);
+  return result;
+}
+
+absl::StatusOr<RestorationResult> SweepAndRestore(const Observation& observation,
+                                                  std::optional<double> sigma,
+                                                  const RestorationOptions& options, Method method,
+                                                  RunControl& control) {
+  GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
+                         WithLCurve(options, method, control, [&](const RestorationOptions& trial) {
+                           return Restore(observation, trial, method, control);
+                         }));
+  result.sigma = sigma;
+  return result;
+}
+
+}  // namespace gibbs

@@ -1,0 +1,103 @@
+#include "engine/variational/linear_operator.h"
+
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "engine/core/random.h"
+
+namespace gibbs {
+namespace {
+
+class IdentityOperator final : public LinearOperator {
+ public:
+  explicit IdentityOperator(Space space) : LinearOperator(space, space) {}
+
+  void Apply(const Image& from, Blend blend, Image& to) override { BlendInto(from, blend, to); }
+  void ApplyAdjoint(const Image& from, Blend blend, Image& to) override { Apply(from, blend, to); }
+  double NormSquared() override { return 1; }
+  bool IsNearlyTight() const override { return true; }
+  bool IsIdentity() const override { return true; }
+};
+
+class AdjointOperator final : public LinearOperator {
+ public:
+  explicit AdjointOperator(Operator forward)
+      : LinearOperator(forward->range(), forward->domain()), forward_(std::move(forward)) {}
+
+  void Apply(const Image& from, Blend blend, Image& to) override {
+    forward_->ApplyAdjoint(from, blend, to);
+  }
+  void ApplyAdjoint(const Image& from, Blend blend, Image& to) override {
+    forward_->Apply(from, blend, to);
+  }
+  double NormSquared() override { return forward_->NormSquared(); }
+
+ private:
+  Operator forward_;
+};
+
+class Product final : public LinearOperator {
+ public:
+  Product(Operator outer, Operator inner, std::optional<double> tight_norm)
+      : LinearOperator(inner->domain(), outer->range()),
+        between_(inner->range().Zeros()),
+        outer_(std::move(outer)),
+        inner_(std::move(inner)),
+        tight_norm_(tight_norm) {}
+
+  void Apply(const Image& from, Blend blend, Image& to) override {
+    inner_->Apply(from, {}, between_);
+    outer_->Apply(between_, blend, to);
+  }
+  void ApplyAdjoint(const Image& from, Blend blend, Image& to) override {
+    outer_->ApplyAdjoint(from, {}, between_);
+    inner_->ApplyAdjoint(between_, blend, to);
+  }
+  double NormSquared() override {
+    return tight_norm_ ? *tight_norm_ : outer_->NormSquared() * inner_->NormSquared();
+  }
+  bool IsNearlyTight() const override { return tight_norm_.has_value(); }
+
+ private:
+  Image between_;
+  Operator outer_;
+  Operator inner_;
+  std::optional<double> tight_norm_;
+};
+
+}  // namespace
+
+Operator Identity(Space space) { return std::make_shared<IdentityOperator>(space); }
+
+Operator Adjoint(Operator forward) { return std::make_shared<AdjointOperator>(std::move(forward)); }
+
+Operator Compose(Operator outer, Operator inner, std::optional<double> tight_norm) {
+  if (outer->IsIdentity()) return inner;
+  if (inner->IsIdentity()) return outer;
+  return std::make_shared<Product>(std::move(outer), std::move(inner), tight_norm);
+}
+
+double MeasureNormSquared(LinearOperator& map, int iterations) {
+  Image vector = map.domain().Zeros();
+  const RandomStream random(0);
+  uint64_t counter = 0;
+  for (int row = 0; row < vector.rows(); ++row) {
+    for (int channel = 0; channel < vector.channels(); ++channel) {
+      std::generate_n(vector.Row(row, channel), vector.width(),
+                      [&] { return random.Uniform(counter++) - 0.4; });
+    }
+  }
+  Image image = map.range().Zeros();
+  double length = std::sqrt(Dot(vector, vector));
+  for (int step = 0; step < iterations && length > 0; ++step) {
+    map.Apply(vector, {1 / length}, image);
+    map.ApplyAdjoint(image, {}, vector);
+    length = std::sqrt(Dot(vector, vector));
+  }
+  return length;
+}
+
+}  // namespace gibbs

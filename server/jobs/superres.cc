@@ -1,0 +1,78 @@
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "engine/motion/homography.h"
+#include "engine/problems/superres.h"
+#include "server/jobs/job.h"
+#include "server/jobs/restoration.h"
+
+namespace gibbs {
+namespace {
+
+absl::StatusOr<std::vector<Shift>> ReadShifts(Intake& intake, const v1::SuperresSpec& spec) {
+  GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> input,
+                         intake.OpenIfSet("shifts", spec.shifts(), Intake::Matrix()));
+  std::vector<Shift> shifts;
+  if (!input) return shifts;
+  if (input->info().shape != Shape{spec.frames_size(), 2}) {
+    return input->Error("it is ", ShapeText(input->info().shape), ", but ", spec.frames_size(),
+                        " frames need ", spec.frames_size(), " x 2");
+  }
+  GIBBS_ASSIGN_OR_RETURN(const std::vector<double> values, input->ReadMatrix());
+  for (size_t at = 0; at < values.size(); at += 2) shifts.push_back({values[at], values[at + 1]});
+  return shifts;
+}
+
+absl::Status Run(const std::vector<Input>& inputs, const SuperresOptions& options, Method method,
+                 JobRun& state) {
+  std::vector<Image> frames;
+  Image alpha;
+  for (const Input& input : inputs) {
+    GIBBS_ASSIGN_OR_RETURN(Input::Picture picture, input.ReadPicture());
+    if (frames.empty()) alpha = std::move(picture.alpha);
+    frames.push_back(std::move(picture.pixels));
+  }
+  GIBBS_ASSIGN_OR_RETURN(const SuperresResult result,
+                         Superresolve(frames, options, state.StartSolve()));
+  if (!alpha.empty()) alpha = Enlarge(alpha, options.camera.scale, 0, result.image.extent());
+  v1::RestorationSummary& chosen = EndRestoration(result, method, alpha, state);
+  for (size_t index = 0; index < frames.size(); ++index) {
+    v1::FrameFit& fit = *chosen.add_frames();
+    fit.set_x(result.shifts[index].x);
+    fit.set_y(result.shifts[index].y);
+    fit.set_weight(result.frame_weights[index]);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<JobPlan> PlanSuperres(const v1::Job& job, Intake& intake) {
+  const v1::SuperresSpec& spec = job.superres();
+  SuperresOptions options{ReadRestorationOptions(job, spec),
+                          {GIBBS_OPTIONAL(spec, scale).value_or(2), spec.blur()}};
+  GIBBS_RETURN_IF_ERROR(SuperresMethod(options, spec.frames_size()).status());
+  GIBBS_ASSIGN_OR_RETURN(options.shifts, ReadShifts(intake, spec));
+  GIBBS_ASSIGN_OR_RETURN(const Method method, SuperresMethod(options, spec.frames_size()));
+  std::vector<Input> inputs;
+  double bytes = 0;
+  for (const v1::Image& frame : spec.frames()) {
+    GIBBS_ASSIGN_OR_RETURN(Input input, intake.Open(absl::StrCat("frames[", inputs.size(), "]"),
+                                                    frame, Intake::Pixels(2)));
+    if (!inputs.empty()) GIBBS_RETURN_IF_ERROR(input.RequireLike(inputs[0], "the first"));
+    bytes += input.PictureBytes();
+    inputs.push_back(std::move(input));
+  }
+  const Input& first = inputs[0];
+  Shape shape = first.info().shape;
+  for (const int axis : {0, 1}) shape[axis] *= options.camera.scale;
+  GIBBS_RETURN_IF_ERROR(intake.CountPixels("scale", {shape[0], shape[1]}));
+  return JobPlan{RestoredForms(shape, 2, first.info().type),
+                 bytes + SuperresBytes({first.extent(), first.channels()}, spec.frames_size(),
+                                       options, method),
+                 [=](JobRun& state) { return Run(inputs, options, method, state); }};
+}
+
+}  // namespace gibbs
