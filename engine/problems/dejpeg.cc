@@ -74,9 +74,9 @@ Image ToPicture(const JpegContent& content, RowOf row_of) {
 Measurement Clean(const QuantizedBlocks& blocks, double sigma, bool chroma, Prior prior,
                   Effort effort, Image& plane) {
   const bool coarse = sigma > 15 && effort != Effort::kFast;
-  Shrinkage shrinkage =
-      ByEffort(effort, Shrinkage::kQuick, chroma && !coarse ? Shrinkage::kQuick : Shrinkage::kBroad,
-               Shrinkage::kWide);
+  Shrinkage shrinkage = DctShrinkage(effort);
+  if (effort == Effort::kDefault && !coarse)
+    shrinkage = chroma ? Shrinkage::kQuick : Shrinkage::kBroad;
   if (prior == Prior::kNonlocal) shrinkage = Shrinkage::kNonlocal;
   const Measurement energy = ShrinkNoise(sigma, kLambdaPerSigma * sigma, shrinkage, plane);
   // Fine steps say more than the prior does, and true coefficients cluster on the inner side of

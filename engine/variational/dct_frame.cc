@@ -129,6 +129,8 @@ double ShrinkTile(const Image& image, const Image& pilot, float strength, int ro
   if constexpr (kPiloted) CopyMirrored(pilot, 0, tile, kMargin, scratch, kPilot);
 
   const auto column = std::make_unique<BlockColumn<kSize, kPiloted>>(strength);
+  const float blocks =
+      static_cast<float>(kSize * kSize) / static_cast<float>(row_step);  // Over each pixel.
   double energy = 0;
   for (int x = 0; x < columns; x += kFloatLanes) {
     ThrowIfCancelled();
@@ -138,7 +140,7 @@ double ShrinkTile(const Image& image, const Image& pilot, float strength, int ro
       column->Enter(row, scratch.Row(row, kValues) + x, scratch.Row(row, kPilot) + x);
       const int top = row - kMargin;
       if (top < 0) continue;
-      const Floats own = top % row_step == 0 ? column->Shrink(top) : Splat(0);
+      const Floats own = (tile.top + top) % row_step == 0 ? column->Shrink(top) : Splat(0);
       // A block's energy belongs to the tile that holds its centre.
       if (top >= kSize / 2 && top < kSize / 2 + tile.size.height) minima = minima + own;
       column->Leave(top, scratch.Row(top, kSums) + x, scratch.Row(top, kWeights) + x);
@@ -151,10 +153,9 @@ double ShrinkTile(const Image& image, const Image& pilot, float strength, int ro
     const float* weights = scratch.Row(kMargin + y, kWeights) + kMargin;
     float* HWY_RESTRICT to = result.Row(tile.top + y) + tile.left;
 
-    for (int x = 0; x < tile.size.width; ++x)
-      to[x] = sums[x] / (kPiloted ? kSize * kSize : weights[x]);
+    for (int x = 0; x < tile.size.width; ++x) to[x] = sums[x] / (kPiloted ? blocks : weights[x]);
   }
-  return energy / (2 * kSize * kSize);
+  return energy / (2 * blocks);
 }
 
 }  // namespace
@@ -184,10 +185,11 @@ Image ThresholdInFrame(const Image& image, int size, float threshold, int row_st
   return result;
 }
 
-double ReweightInFrame(const Image& image, const Image& pilot, float lambda, Image& result) {
+double ReweightInFrame(const Image& image, const Image& pilot, float lambda, int row_step,
+                       Image& result) {
   result = Image(image.extent(), 1);
   return SumOverTiles(image.extent(), [&](Tile tile) {
-    return HWY_DYNAMIC_DISPATCH(ShrinkAnyTile)(image, pilot, 8, lambda, 1, tile, result);
+    return HWY_DYNAMIC_DISPATCH(ShrinkAnyTile)(image, pilot, 8, lambda, row_step, tile, result);
   });
 }
 

@@ -18,7 +18,9 @@ Image ThresholdInFrame(const Image& image, int size, float threshold, int row_st
 //
 // That average is the exact minimiser of |u - image|^2 / 2 + lambda R(u), where R is the proximal
 // average of the blocks' penalties (Bauschke et al. 2008). Returns that minimum, which is the
-// average of the blocks' own; at the border, a block counts if its centre is inside.
-double ReweightInFrame(const Image& image, const Image& pilot, float lambda, Image& result);
+// average of the blocks' own; at the border, a block counts if its centre is inside. `row_step`
+// is 1, or 2 to use every other row of blocks.
+double ReweightInFrame(const Image& image, const Image& pilot, float lambda, int row_step,
+                       Image& result);
 
 }  // namespace gibbs

@@ -16,7 +16,7 @@ namespace {
 // Everything here is in deviations of the noise.
 Image MakePilot(const Image& noisy, Shrinkage shrinkage) {
   if (shrinkage == Shrinkage::kQuick) return ThresholdInFrame(noisy, 8, 2.8F, 2);
-  if (shrinkage == Shrinkage::kBroad) return ThresholdInFrame(noisy, 16, 2.3F, 3);
+  if (shrinkage == Shrinkage::kBroad) return ThresholdInFrame(noisy, 16, 2.3F, 4);
   const bool wide = shrinkage == Shrinkage::kWide;
   return RefineByRepeats(noisy, ThresholdInFrame(noisy, 16, 2.5F, wide ? 1 : 3), wide ? 10 : 6);
 }
@@ -24,7 +24,8 @@ Image MakePilot(const Image& noisy, Shrinkage shrinkage) {
 // Leaves in `change` the minimiser less the noisy image.
 Measurement ShrinkPlane(const Image& noisy, double lambda, Shrinkage shrinkage, Image& change) {
   const auto weight = static_cast<float>(std::pow(std::clamp(lambda, 1e-10, 1e10), 2));
-  const double minimum = ReweightInFrame(noisy, MakePilot(noisy, shrinkage), weight, change);
+  const double minimum = ReweightInFrame(noisy, MakePilot(noisy, shrinkage), weight,
+                                         shrinkage <= Shrinkage::kBroad ? 2 : 1, change);
   std::optional<Measurement> groups;
   if (shrinkage == Shrinkage::kNonlocal) groups = ShrinkPatchGroups(noisy, weight, change);
   BlendInto(noisy, kSubtract, change);

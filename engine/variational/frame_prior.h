@@ -10,9 +10,10 @@ inline constexpr double kLambdaPerSigma = 0.76;
 
 // The priors whose proximal map is a shrinkage of blocks, with weights from a pilot.
 enum class Shrinkage {
-  kQuick,     // The DCT prior of dct_frame.h; its pilot is the image thresholded in the frame.
-  kBroad,     // The pilot is thresholded in larger blocks.
-  kStandard,  // It is then refined by the image's repeats.
+  kQuick,  // The DCT prior of dct_frame.h on half the blocks; its pilot is the image thresholded in
+           // the frame.
+  kBroad,  // The pilot is thresholded in larger blocks.
+  kStandard,  // All blocks count, and the pilot is refined by the image's repeats.
   kWide,      // And from further away.
   kNonlocal,  // The prior of patch_groups.h, with kStandard's result as its pilot.
 };

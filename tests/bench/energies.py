@@ -1,6 +1,6 @@
 """Discrete energies against libmaxflow."""
 import csv
-import subprocess
+
 
 import cv2
 import numpy as np
@@ -125,8 +125,4 @@ def cuts(bench: Bench) -> None:
 def large_cut(bench: Bench) -> None:
     heading("A 39 MP two-label cut with 8 neighbours, in one process")
     save_cut(bench, "flower", 12)
-    # Through `time`, because a child's own peak starts from this process's.
-    command = ["time", "-f", "%M", str(bench.bin / "gibbs"), *MRF, "-q", "-o", "out.npy"]
-    done = subprocess.run(command, check=True, capture_output=True, text=True)
-    print("  " + next(line for line in done.stdout.splitlines() if "solve_seconds" in line))
-    verdict("peak GB", int(done.stderr) * 1024 / 1e9, most=3)
+    verdict("peak GB", bench.peak_bytes(*MRF, "-o", "out.npy") / 1e9, most=3)

@@ -39,6 +39,7 @@ class Bench:
 
     def peak_bytes(self, *arguments: object) -> float:
         """The most resident memory of one run of the embedded CLI."""
+        # Through `time`, because a child's own peak starts from this process's.
         self.output("/usr/bin/time", "-f%M", "-opeak", self.bin / "gibbs", *arguments, "--quiet")
         return 1024 * float(Path("peak").read_text())
 
