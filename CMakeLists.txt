@@ -59,7 +59,8 @@ gibbs_library(variational engine/variational gibbs_core Eigen3::Eigen)
 gibbs_library(learning engine/learning gibbs_mrf Eigen3::Eigen)
 gibbs_library(restoration engine/restoration gibbs_mrf gibbs_variational)
 gibbs_library(motion engine/motion gibbs_mrf gibbs_variational)
-gibbs_library(problems engine/problems gibbs_learning gibbs_restoration gibbs_motion)
+gibbs_library(stereo engine/stereo gibbs_motion)
+gibbs_library(problems engine/problems gibbs_learning gibbs_restoration gibbs_stereo)
 
 add_subdirectory(proto)
 

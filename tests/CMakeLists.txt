@@ -10,7 +10,8 @@ add_executable(gibbs_tests ${sources})
 target_link_libraries(gibbs_tests gibbs_test_support gibbs_server Boost::headers)
 target_compile_options(gibbs_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 # Boost's edge iterator sets off a false warning.
-set_source_files_properties(engine/mrf/cuts_test.cc PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
+set_source_files_properties(engine/mrf/cuts_test.cc engine/mrf/lifting_test.cc
+                            PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 gtest_discover_tests(gibbs_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)

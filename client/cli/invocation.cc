@@ -1,6 +1,7 @@
 #include "client/cli/invocation.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
 
 #include <CLI/CLI.hpp>
 #include <filesystem>
@@ -62,7 +63,7 @@ void AddJobOptions(CLI::App& command, Invocation& invocation, Arguments& argumen
   command.add_flag("-q,--quiet", invocation.quiet, "Print no progress.");
   command
       .add_option("-o,--output", arguments.outputs[v1::OUTPUT_KIND_UNSPECIFIED],
-                  "The result, as .png or .npy.")
+                  "The result, as .png, .npy, .pfm or .flo.")
       ->type_name("FILE")
       ->group("Outputs");
   command.add_option("--trace", invocation.trace_path, "Every measurement of the energy, as CSV.")
@@ -141,11 +142,12 @@ absl::Status LoadSpec(const Arguments& arguments, Invocation& invocation) {
 }
 
 absl::StatusOr<v1::Format> FormatOf(const std::string& path) {
-  const std::string extension =
-      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
-  GIBBS_REQUIRE(extension == ".png" || extension == ".npy", "cannot tell a format from the name ",
-                path, "; end it in .png or .npy");
-  return extension == ".png" ? v1::FORMAT_PNG : v1::FORMAT_NPY;
+  const std::string extension = std::filesystem::path(path).extension().string();
+  v1::Format format = v1::FORMAT_UNSPECIFIED;
+  v1::Format_Parse("FORMAT_" + absl::AsciiStrToUpper(absl::StripPrefix(extension, ".")), &format);
+  GIBBS_REQUIRE(format != v1::FORMAT_UNSPECIFIED, "cannot tell a format from the name ", path,
+                "; end it in .png, .npy, .pfm, .flo or .ply");
+  return format;
 }
 
 absl::Status BuildJob(const Arguments& arguments, Invocation& invocation) {

@@ -27,6 +27,13 @@ struct Measurement {
     data_energy += part.data_energy;
     prior_energy += part.prior_energy;
   }
+  // And its bound; there is none unless both have one.
+  void AddWithBound(const Measurement& part) {
+    AddEnergy(part);
+    lower_bound = lower_bound && part.lower_bound ? std::optional(*lower_bound + *part.lower_bound)
+                                                  : std::nullopt;
+  }
+
   // (energy - bound) / (energy - constant); infinite without a bound or a finite energy.
   double RelativeGap() const;
 };
@@ -90,6 +97,13 @@ class RunControl {
   }
   int iterations() const { return iterations_; }
   void AddIterations(int count) { iterations_ += count; }
+
+  // For a part of the job whose progress is not shown. It ends when the job does.
+  RunControl Quiet() const {
+    RunControl quiet({options_.time_budget_seconds, options_.finish_now});
+    quiet.start_ = start_;
+    return quiet;
+  }
 
   // Why the job should wrap up now, if it should.
   std::optional<StopReason> Interruption() const;

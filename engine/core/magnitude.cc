@@ -69,6 +69,19 @@ absl::StatusOr<float> LargestMagnitude(const Image& image) {
   return largest;
 }
 
+absl::StatusOr<float> CheckIntensities(absl::string_view field, const Image& image) {
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude,
+                         Prefixed(absl::StrCat(field, ": "), LargestMagnitude(image)));
+  GIBBS_REQUIRE(magnitude <= kMaxIntensity, field, ": it has a value beyond 1e30");
+  return magnitude;
+}
+
+absl::Status CheckIntensity(absl::string_view field, std::optional<double> value) {
+  GIBBS_REQUIRE(!value || (*value >= 0 && *value <= kMaxIntensity), field, ": ", *value,
+                " is not from 0 to 1e30");
+  return absl::OkStatus();
+}
+
 ValueRange RangeOf(const Image& image) {
   return SumOverRows(
       image.extent(), image.channels(), ValueRange{}, [&](int row, ValueRange& range) {

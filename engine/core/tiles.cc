@@ -5,15 +5,10 @@
 #include "engine/core/parallel.h"
 
 namespace gibbs {
-namespace {
 
-constexpr Extent kLargestTile{272, 136};
-
-}  // namespace
-
-std::vector<Tile> Tiles(Extent extent) {
-  const int across = DivideRoundingUp(extent.width, kLargestTile.width);
-  const int down = DivideRoundingUp(extent.height, kLargestTile.height);
+std::vector<Tile> Tiles(Extent extent, Extent largest) {
+  const int across = DivideRoundingUp(extent.width, largest.width);
+  const int down = DivideRoundingUp(extent.height, largest.height);
   const auto edge = [](int64_t index, int count, int size) {
     return static_cast<int>(index * size / count);
   };

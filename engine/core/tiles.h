@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "engine/core/planes.h"
@@ -20,8 +21,18 @@ inline int Mirror(int at, int size) {
   return at < size ? at : 2 * size - 1 - at;
 }
 
-// Tiles whose planes fit the second-level cache. They depend on the image's size alone.
-std::vector<Tile> Tiles(Extent extent);
+// A tile with a margin, as far as that lies inside the image.
+inline Tile Widened(Tile tile, int margin, Extent image) {
+  const int left = std::max(0, tile.left - margin);
+  const int top = std::max(0, tile.top - margin);
+  return {left,
+          top,
+          {std::min(image.width, tile.left + tile.size.width + margin) - left,
+           std::min(image.height, tile.top + tile.size.height + margin) - top}};
+}
+
+// Tiles of nearly equal size. By default, their planes fit the second-level cache.
+std::vector<Tile> Tiles(Extent extent, Extent largest = {272, 136});
 
 // Calls `use` for those in parallel, and adds up what it returns.
 double SumOverTiles(Extent extent, absl::FunctionRef<double(Tile)> use);

@@ -69,9 +69,7 @@ void Refine(const Image& fixed, const Image& moving, MotionModel model, int most
     const double squares =
         std::max(0.0, equations(kResidualColumn, kResidualColumn) - solution.dot(pull));
     alignment.misfit = squares / 2;
-    photometry = {static_cast<float>(photometry.gain + p[kGainColumn]),
-                  static_cast<float>(photometry.offset + p[kOffsetColumn]),
-                  static_cast<float>(std::max(0.01, 3.5 * std::sqrt(squares / weight)))};
+    photometry.Update(p[kGainColumn], p[kOffsetColumn], {squares, weight});
     const double pixels = p.head<kMotions>().norm();
     if (!std::isfinite(pixels)) return;
     const Homography generator{{p[2], p[3], p[0]}, {p[4], p[5], p[1]}, {p[6], p[7], 0}};
@@ -96,11 +94,7 @@ Alignment Try(const std::vector<Image>& fixed, const std::vector<Image>& moving,
   Image inside;
   const Image warped = Resample(Interpolator(moving[last_level]), alignment.map,
                                 fixed[last_level].extent(), &inside);
-  alignment.agreement = Compare(fixed[last_level], warped, inside);
-  const auto pixels = [&](const std::vector<Image>& pyramid) {
-    return static_cast<double>(pyramid[last_level].extent().pixels());
-  };
-  alignment.agreement.overlap *= std::max(1.0, pixels(fixed) / pixels(moving));
+  alignment.agreement = Compare(fixed[last_level], warped, inside, moving[last_level].extent());
   return alignment;
 }
 
@@ -148,10 +142,12 @@ Alignment Align(const std::vector<Image>& fixed, const std::vector<Image>& movin
   return best;
 }
 
-Agreement Compare(const Image& fixed, const Image& warped, const Image& inside) {
+Agreement Compare(const Image& fixed, const Image& warped, const Image& inside, Extent moving) {
   const Eigen::Vector4d sums = SumDirections(fixed, warped, inside);
   return {sums[0] / std::sqrt(std::max(1e-12, sums[1] * sums[2])),
-          sums[3] / static_cast<double>(fixed.extent().pixels()), sums[3]};
+          std::min(1.0, sums[3] / static_cast<double>(
+                                      std::min(fixed.extent().pixels(), moving.pixels()))),
+          sums[3]};
 }
 
 double AlignBytes(Extent fixed, Extent moving) {

@@ -8,7 +8,7 @@
 namespace gibbs {
 
 // In the order of the API's MotionModel.
-enum class MotionModel { kTranslation = 1, kRigid, kAffine, kProjective };
+enum class MotionModel { kTranslation = 1, kRigid, kAffine, kProjective, kSpline };
 
 // How well two images agree where they overlap.
 struct Agreement {
@@ -33,12 +33,14 @@ struct Alignment {
 std::vector<Image> AlignmentPyramid(const Image& image);
 
 // Finds the map from several starts, and refines the best from coarse to fine by Gauss-Newton steps
-// that allow for a change of brightness and contrast, and for pixels that do not match.
+// that allow for a change of brightness and contrast, and for pixels that do not match. The model
+// is not kSpline.
 Alignment Align(const std::vector<Image>& fixed, const std::vector<Image>& moving,
                 MotionModel model);
 
-// Of two grey images of one size, where `inside` is 1.
-Agreement Compare(const Image& fixed, const Image& warped, const Image& inside);
+// Of two grey images of one size, where `inside` is 1. `moving` is the size of the second before it
+// was warped.
+Agreement Compare(const Image& fixed, const Image& warped, const Image& inside, Extent moving);
 
 // The level of a pyramid at which images are compared.
 int SearchLevel(const std::vector<Image>& fixed, const std::vector<Image>& moving);

@@ -1,5 +1,6 @@
 #include "engine/motion/normal_equations.h"
 
+#include <Eigen/LU>
 #include <array>
 
 #include "engine/core/parallel.h"
@@ -14,6 +15,48 @@
 HWY_BEFORE_NAMESPACE();
 namespace gibbs::HWY_NAMESPACE {
 
+namespace {
+
+struct Pixels {
+  Floats root;  // Of the weight.
+  Floats value;
+  Floats residual;
+  Floats dx;
+  Floats dy;
+};
+
+HWY_INLINE Pixels PixelsAt(const Image& fixed, const Image& warped, const Image& inside,
+                           Photometry photometry, int row, int x) {
+  const Floats gain = Splat(photometry.gain);
+  const Floats value = Load(warped.Row(row) + x);
+  const Floats residual =
+      Load(fixed.Row(row) + x) - hn::MulAdd(gain, value, Splat(photometry.offset));
+
+  const Field own = CentralSlope(fixed, row, 0, x);
+  const Field other = CentralSlope(warped, row, 0, x);
+  // An edge that only one image has would pull hard, even where the values happen to agree.
+  const Field unshared{hn::NegMulAdd(gain, other.x, own.x), hn::NegMulAdd(gain, other.y, own.y)};
+  const Floats square =
+      residual * residual + Splat(8) * (unshared.x * unshared.x + unshared.y * unshared.y);
+  return {InsideWithNeighbors(inside, row, x) /
+              hn::Sqrt(
+                  hn::MulAdd(square, Splat(1 / (photometry.spread * photometry.spread)), Splat(1))),
+          value, residual, hn::MulAdd(gain, other.x, own.x) * Splat(0.5F),
+          hn::MulAdd(gain, other.y, own.y) * Splat(0.5F)};
+}
+
+}  // namespace
+
+void WeighSlopesOfRow(const Image& fixed, const Image& warped, const Image& inside,
+                      Photometry photometry, int row, Image& terms) {
+  for (int x = 0; x < fixed.width(); x += kFloatLanes) {
+    const Pixels pixels = PixelsAt(fixed, warped, inside, photometry, row, x);
+    Store(pixels.root * pixels.dx, terms.Row(row, 0) + x);
+    Store(pixels.root * pixels.dy, terms.Row(row, 1) + x);
+    Store(pixels.root * pixels.residual, terms.Row(row, 2) + x);
+  }
+}
+
 void LinearizeRow(const Image& fixed, const Image& warped, const Image& inside,
                   Photometry photometry, int motions, int row, NormalEquations& sums) {
   constexpr int kColumns = kMotions + 3;
@@ -24,16 +67,8 @@ void LinearizeRow(const Image& fixed, const Image& warped, const Image& inside,
   Image columns({width, 1}, kColumns);
   for (int x = 0; x < width; x += kFloatLanes) {
     const Floats across = (Columns(x) - Splat(static_cast<float>(to_pixels(0, 2)))) * per_unit;
-    const Floats value = Load(warped.Row(row) + x);
-    const Floats residual = Load(fixed.Row(row) + x) -
-                            hn::MulAdd(Splat(photometry.gain), value, Splat(photometry.offset));
-    const Floats relative = residual * Splat(1 / photometry.spread);
-    const Floats root =
-        InsideWithNeighbors(inside, row, x) / hn::Sqrt(hn::MulAdd(relative, relative, Splat(1)));
-    const Field own = CentralSlope(fixed, row, 0, x);
-    const Field other = CentralSlope(warped, row, 0, x);
-    const Floats dx = hn::MulAdd(Splat(photometry.gain), other.x, own.x) * Splat(0.5F);
-    const Floats dy = hn::MulAdd(Splat(photometry.gain), other.y, own.y) * Splat(0.5F);
+    const auto [root, value, residual, dx, dy] =
+        PixelsAt(fixed, warped, inside, photometry, row, x);
     const Floats inward = hn::Neg(hn::MulAdd(dx, across, dy * down));
     const std::array<Floats, kColumns> values = {
         dx,          dy,        dx * across,     dx * down,
@@ -80,6 +115,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gibbs {
 
+HWY_EXPORT(WeighSlopesOfRow);
 HWY_EXPORT(LinearizeRow);
 HWY_EXPORT(SumDirectionsRow);
 
@@ -89,6 +125,29 @@ NormalEquations Linearize(const Image& fixed, const Image& warped, const Image& 
       fixed.extent(), 8, NormalEquations::Zero().eval(), [&](int row, NormalEquations& sums) {
         HWY_DYNAMIC_DISPATCH(LinearizeRow)(fixed, warped, inside, photometry, motions, row, sums);
       });
+}
+
+std::optional<Misfit> FitPhotometry(const Image& fixed, const Image& warped, const Image& inside,
+                                    Photometry& photometry) {
+  const Eigen::Matrix3d sums =
+      Linearize(fixed, warped, inside, photometry, 2).bottomRightCorner<3, 3>();
+  if (!(sums(1, 1) > 1)) return std::nullopt;
+  const Eigen::Vector2d pull = sums.topRightCorner<2, 1>();
+  const Eigen::Vector2d change =
+      (sums.topLeftCorner<2, 2>() + 1e-6 * sums(1, 1) * Eigen::Matrix2d::Identity()).inverse() *
+      pull;
+  const Misfit misfit{std::max(0.0, sums(2, 2) - change.dot(pull)), sums(1, 1)};
+  photometry.Update(change[0], change[1], misfit);
+  return misfit;
+}
+
+Image WeightedSlopes(const Image& fixed, const Image& warped, const Image& inside,
+                     Photometry photometry) {
+  Image terms(fixed.extent(), 3);
+  ForEachRow(fixed.extent(), 4, [&](int row) {
+    HWY_DYNAMIC_DISPATCH(WeighSlopesOfRow)(fixed, warped, inside, photometry, row, terms);
+  });
+  return terms;
 }
 
 Eigen::Vector4d SumDirections(const Image& fixed, const Image& warped, const Image& inside) {

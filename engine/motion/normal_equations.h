@@ -1,16 +1,32 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include <algorithm>
 
 #include "engine/motion/homography.h"
 
 namespace gibbs {
+
+// Weighted sums over pixels.
+struct Misfit {
+  double squares = 0;  // Of the residuals.
+  double weight = 0;
+};
 
 // fixed is near gain * warped + offset; residuals far beyond `spread` count little.
 struct Photometry {
   float gain = 1;
   float offset = 0;
   float spread = 10;
+
+  void Update(double more_gain, double more_offset, Misfit misfit) {
+    gain += static_cast<float>(more_gain);
+    offset += static_cast<float>(more_offset);
+    spread = static_cast<float>(std::max(0.01, 3.5 * std::sqrt(misfit.squares / misfit.weight)));
+  }
 };
 
 // From coordinates in which the image spans about -1 to 1 to its pixels.
@@ -33,6 +49,14 @@ using NormalEquations = Eigen::Matrix<double, kMotions + 3, kMotions + 3>;
 // Malis 2004).
 NormalEquations Linearize(const Image& fixed, const Image& warped, const Image& inside,
                           Photometry photometry, int motions);
+
+// Improves the photometry alone. Nothing if the images hardly overlap.
+std::optional<Misfit> FitPhotometry(const Image& fixed, const Image& warped, const Image& inside,
+                                    Photometry& photometry);
+
+// The slopes in x and y and the residual, as three channels, times the root of each pixel's weight.
+Image WeightedSlopes(const Image& fixed, const Image& warped, const Image& inside,
+                     Photometry photometry);
 
 // With gradients a and b shortened to a length below 1: the sums of a.b, a.a, b.b and 1.
 Eigen::Vector4d SumDirections(const Image& fixed, const Image& warped, const Image& inside);

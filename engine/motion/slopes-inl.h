@@ -8,7 +8,7 @@
 
 #include "engine/core/planes.h"
 #include "engine/core/simd-inl.h"
-#include "engine/variational/stencils-inl.h"
+#include "engine/core/stencils-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gibbs::HWY_NAMESPACE {

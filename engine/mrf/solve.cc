@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/mrf/feasibility.h"
+#include "engine/mrf/lifting.h"
 #include "engine/mrf/message_passing.h"
 #include "engine/mrf/moves.h"
 
@@ -48,7 +49,7 @@ class Stages {
       GIBBS_RETURN_IF_ERROR(MakeFeasible());
       SearchLocally(MrfSolver::kIcm);
     }
-    result_.summary.measurement = best_.measurement();
+    if (!options_.isotropic) result_.summary.measurement = best_.measurement();
     result_.labeling = std::move(best_).Take();
     if (options_.confidence && result_.confidence.empty()) {
       // From the result, since strong edges give sum-product other fixed points too.
@@ -89,6 +90,9 @@ class Stages {
       case MrfSolver::kBeliefPropagation:
       case MrfSolver::kSumProduct:
         PassMessages(solver, ByEffort(options_.effort, 64, 512, 4096));
+        break;
+      case MrfSolver::kLifting:
+        Lift();
         break;
       case MrfSolver::kMaxflow:
         MakeMoves(solver);
@@ -152,6 +156,23 @@ class Stages {
                         .stall_tolerance = tolerance_ / 4,
                         .patience = 2};
     Record(name, Drive(solver, rule, trws ? "trws" : "bp", control_));
+  }
+
+  void Lift() {
+    if (best_.empty() || !IsFeasible()) best_.Offer(CheapestLabels(model_.unary()));
+    Lifting solver(model_, options_.isotropic, best_.labeling());
+    const StopRule rule{
+        .max_iterations =
+            options_.max_iterations.value_or(ByEffort(options_.effort, 300, 2000, 20000)),
+        .gap_tolerance = options_.tolerance.value_or(ByEffort(options_.effort, 1e-2, 1e-3, 1e-6)),
+        .measure_interval = 20,
+        .stall_tolerance = options_.isotropic ? tolerance_ : 0,
+        .patience = options_.isotropic ? 3 : 0};
+    Record(MrfSolver::kLifting, Drive(solver, rule, "lifting", control_));
+    // An isotropic result is the best by another energy than the model's.
+    best_.Forget();
+    best_.Offer(std::move(solver).TakeLabeling());
+    best_.OfferBound(*result_.summary.measurement.lower_bound);
   }
 
   void MakeMoves(MrfSolver name) {
@@ -218,6 +239,8 @@ absl::Status MrfOptions::Validate() const {
                 " is below 1");
   GIBBS_REQUIRE(!tolerance || (*tolerance >= 0 && *tolerance <= 1), "tolerance: ", *tolerance,
                 " is not from 0 to 1");
+  GIBBS_REQUIRE(!isotropic || solver == MrfSolver::kLifting,
+                "isotropic: it applies to the solver lifting");
   GIBBS_REQUIRE(change_rate >= 0 && change_rate <= 1, "change_rate: ", change_rate,
                 " is not from 0 to 1");
   GIBBS_REQUIRE(IsTemperature(temperature), "temperature: ", temperature,
@@ -235,6 +258,7 @@ absl::StatusOr<MrfResult> SolveMrf(const Model& model, const MrfOptions& options
                                    RunControl& control) {
   GIBBS_RETURN_IF_ERROR(options.Validate());
   GIBBS_RETURN_IF_ERROR(CheckSolverFits(model.pairwise(), options));
+  if (options.solver == MrfSolver::kLifting) GIBBS_RETURN_IF_ERROR(Lifting::Check(model));
   return Stages(model, options, control).Run(std::move(initial));
 }
 
@@ -251,6 +275,7 @@ double SolveMrfBytes(const ModelSize& size, const MrfOptions& options) {
         stage, MoveMaking::Bytes(size, uses(MrfSolver::kMaxflow) ? MoveMaking::Kind::kSingleCut
                                                                  : MoveMaking::Kind::kSwap));
   }
+  if (uses(MrfSolver::kLifting)) stage = std::max(stage, Lifting::Bytes(size));
   return stage + Labeling::Bytes(size.extent, 2) +
          (options.confidence ? Image::Bytes(size.extent, 1) : 0);
 }

@@ -18,6 +18,7 @@ enum class MrfSolver {
   kSumProduct,
   kIcm,
   kAnnealing,
+  kLifting,
 };
 
 // What is unset follows from the effort or the costs.
@@ -34,6 +35,7 @@ struct MrfOptions {
   Cooling cooling = Cooling::kGeometric;
   // Lets an explicit move run on a matrix that it does not fit, by raising the offending terms.
   bool truncate_moves = false;
+  bool isotropic = false;  // For lifting; it changes the energy.
   bool confidence = false;
 
   absl::Status Validate() const;

@@ -125,7 +125,7 @@ absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid&
                                          const RestorationOptions& options, RunControl& control) {
   GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
   GIBBS_ASSIGN_OR_RETURN(const std::vector<Image> separate, Separate(kernels, blurred.extent()));
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable("image", blurred));
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", blurred));
   const NoiseLevel level = EstimateNoise(blurred);
   const double sigma = level.Usable(options.sigma, magnitude);
   Image values = blurred.Clone();

@@ -10,7 +10,7 @@
 #include "engine/restoration/method.h"
 #include "engine/restoration/restore.h"
 #include "engine/variational/frame_prior.h"
-#include "engine/variational/primal_dual.h"
+#include "engine/variational/rof.h"
 
 namespace gibbs {
 namespace {
@@ -30,7 +30,7 @@ bool IsFusedTv(Extent extent, const DenoiseOptions& options, bool masked, Method
 
 absl::StatusOr<DenoiseResult> DenoiseDirectly(const Image& noisy, const RestorationOptions& options,
                                               Method method, RunControl& control) {
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable("image", noisy));
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", noisy));
   const auto solve = method.solver == RestorationSolver::kShrinkage ? DenoiseInBlocks : DenoiseByTv;
   GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
                          WithLCurve(options, method, control, [&](const RestorationOptions& trial) {

@@ -9,7 +9,7 @@
 #include "engine/restoration/noise_level.h"
 #include "engine/variational/components.h"
 #include "engine/variational/frame_prior.h"
-#include "engine/variational/primal_dual.h"
+#include "engine/variational/rof.h"
 
 namespace gibbs {
 namespace {

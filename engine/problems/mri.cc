@@ -115,7 +115,7 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
                 "mask: it marks nothing as sampled");
   AsMat(weights).setTo(1, known);
   for (const int part : {0, 1}) AsMat(kspace, part).setTo(0, ~known);
-  GIBBS_ASSIGN_OR_RETURN(const float peak, CheckRestorable("image", kspace));
+  GIBBS_ASSIGN_OR_RETURN(const float peak, CheckIntensities("image", kspace));
   const double unit = std::max<double>(peak, 1e-30);
   Scale(kspace, 1 / unit);
 

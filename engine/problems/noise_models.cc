@@ -172,7 +172,7 @@ NoisyScene Speckle(NoisyValues noisy, const DenoiseOptions& options) {
 
 absl::StatusOr<NoisyScene> ObserveNoise(NoisyValues noisy, const DenoiseOptions& options,
                                         Method method, RunControl& control) {
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable("image", noisy.values));
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", noisy.values));
   const Noise kind = options.noise.kind;
   const bool in_blocks = method.solver == RestorationSolver::kSplitting;
   if (kind == Noise::kImpulse) {

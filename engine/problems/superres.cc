@@ -146,7 +146,7 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
   float magnitude = 0;
   for (int frame = 0; frame < count; ++frame) {
     GIBBS_ASSIGN_OR_RETURN(const float own,
-                           CheckRestorable(absl::StrCat("frames[", frame, "]"), frames[frame]));
+                           CheckIntensities(absl::StrCat("frames[", frame, "]"), frames[frame]));
     magnitude = std::max(magnitude, own);
   }
   SuperresResult result{.frame_weights = std::vector<double>(count, 1)};

@@ -57,7 +57,7 @@ absl::StatusOr<RestorationResult> ReconstructSlice(const Image& sinogram,
                                                    const TomographyOptions& options,
                                                    RunControl& control) {
   GIBBS_ASSIGN_OR_RETURN(const Method method, TomographyMethod(options, sinogram.extent()));
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckRestorable("image", sinogram));
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", sinogram));
   Image views = Transposed(sinogram);
   std::vector<double> radians = options.angles;
   for (double& angle : radians) angle *= std::numbers::pi / 180;

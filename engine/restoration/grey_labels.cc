@@ -59,10 +59,7 @@ absl::StatusOr<SolveSummary> RestoreAsLabels(const Observation& observation,
     GIBBS_ASSIGN_OR_RETURN(const MrfResult result,
                            SolveMrf(model, SolverOptions(options), {}, control));
     AsMat(result.labeling).convertTo(AsMat(image, channel), CV_32F, spacing, least);
-    const Measurement& part = result.summary.measurement;
-    std::optional<double>& bound = total.measurement.lower_bound;
-    bound = bound && part.lower_bound ? std::optional(*bound + *part.lower_bound) : std::nullopt;
-    total.measurement.AddEnergy(part);
+    total.measurement.AddWithBound(result.summary.measurement);
     total.stop_reason = result.summary.stop_reason;
   }
   return total;

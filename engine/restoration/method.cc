@@ -43,8 +43,7 @@ std::vector<RestorationSolver> SolversFor(const PriorTraits& prior, bool synthes
 absl::Status CheckRanges(const RestorationOptions& options, const DataForm& form) {
   for (const auto& [field, value] :
        {std::pair("sigma", options.sigma), {"lambda", options.lambda}, {"delta", options.delta}}) {
-    GIBBS_REQUIRE(!value || (*value >= 0 && *value <= kMaxIntensity), field, ": ", *value,
-                  " is not from 0 to 1e30");
+    GIBBS_RETURN_IF_ERROR(CheckIntensity(field, value));
   }
   GIBBS_REQUIRE(options.lambda != 0 || !form.has_operator, "lambda: 0 is not above 0");
   GIBBS_REQUIRE(options.lambda != 0 || options.l_curve_points == 0,

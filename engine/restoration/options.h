@@ -49,7 +49,6 @@ enum class RestorationSolver {
   kLabels,
 };
 
-inline constexpr double kMaxIntensity = 1e30;
 inline constexpr int kDefaultLevels = 64;
 
 // What all restoration jobs take. What is unset is chosen from the data; docs/restoration.md has
@@ -91,13 +90,5 @@ struct RestorationResult {
   std::vector<LCurvePoint> l_curve;
   SolveSummary summary;
 };
-
-// The largest magnitude of an image that can be restored. Errors name `field`.
-inline absl::StatusOr<float> CheckRestorable(absl::string_view field, const Image& image) {
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude,
-                         Prefixed(absl::StrCat(field, ": "), LargestMagnitude(image)));
-  GIBBS_REQUIRE(magnitude <= kMaxIntensity, field, ": it has a value beyond 1e30");
-  return magnitude;
-}
 
 }  // namespace gibbs

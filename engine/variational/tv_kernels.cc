@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "engine/variational/tv_kernels.cc"
 #include <hwy/foreach_target.h>
 
-#include "engine/variational/norms-inl.h"
+#include "engine/core/norms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gibbs::HWY_NAMESPACE {

@@ -60,8 +60,7 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
     GIBBS_ASSIGN_OR_RETURN(const Input::Picture blurred, input.ReadPicture());
     GIBBS_ASSIGN_OR_RETURN(const RestorationResult result,
                            Deblur(blurred.pixels, kernels, options, state.StartSolve()));
-    EndRestoration(result, method, blurred.alpha, state);
-    return absl::OkStatus();
+    return EndRestoration(result, method, blurred.alpha, state);
   };
   return JobPlan{RestoredForms(input),
                  input.PictureBytes() + (file ? 3 * file->PictureBytes() : 0) +

@@ -43,8 +43,7 @@ absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
                            Dejpeg(file.content, options, state.StartSolve()));
     for (Image* image : {&result.image, &result.edges})
       *image = TurnUpright(std::move(*image), file.orientation);
-    EndRestoration(result, method, {}, state);
-    return absl::OkStatus();
+    return EndRestoration(result, method, {}, state);
   };
   // The header's size is the upright one, and colour may be stored as four inks.
   const Extent extent = input.extent();

@@ -25,10 +25,10 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
     GIBBS_ASSIGN_OR_RETURN(const Labeling missing, mask ? mask->ReadMask() : Labeling());
     GIBBS_ASSIGN_OR_RETURN(const DenoiseResult result,
                            Denoise(noisy.pixels, missing, options, state.StartSolve()));
-    v1::RestorationSummary& chosen = EndRestoration(result, method, noisy.alpha, state);
+    v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
     if (result.noise.gain) chosen.set_gain(*result.noise.gain);
     if (result.noise.looks) chosen.set_looks(*result.noise.looks);
-    return absl::OkStatus();
+    return EndRestoration(result, method, noisy.alpha, state);
   };
   return JobPlan{
       RestoredForms(input),

@@ -16,6 +16,7 @@ absl::StatusOr<MrfOptions> ReadSolverOptions(const v1::Job& job,
       .end_temperature = GIBBS_OPTIONAL(options, end_temperature),
       .cooling = static_cast<Cooling>(std::max(options.cooling(), v1::COOLING_GEOMETRIC)),
       .truncate_moves = options.truncate_moves(),
+      .isotropic = options.isotropic(),
       .confidence = WantsOutput(job, v1::OUTPUT_KIND_CONFIDENCE)};
   GIBBS_RETURN_IF_ERROR(Prefixed("solver_options.", result.Validate()));
   return result;

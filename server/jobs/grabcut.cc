@@ -49,11 +49,12 @@ absl::Status Run(const GrabCutJob& job, JobRun& state) {
   chosen.set_weight(result.weight);
   chosen.set_components(result.components);
   chosen.set_object_pixels(static_cast<int>(result.object_pixels));
-  state.outputs().Emit(v1::OUTPUT_KIND_MASK, result.mask);
-  state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence);
+  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_MASK, result.mask));
+  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
   if (job.cutout)
-    state.outputs().Emit(v1::OUTPUT_KIND_CUTOUT, picture.pixels,
-                         Opacity(result.mask, picture.alpha, job.image.info().type));
+    GIBBS_RETURN_IF_ERROR(
+        state.outputs().Emit(v1::OUTPUT_KIND_CUTOUT, picture.pixels,
+                             Opacity(result.mask, picture.alpha, job.image.info().type)));
   return absl::OkStatus();
 }
 

@@ -15,10 +15,12 @@ struct JobKind {
 };
 
 constexpr std::array kJobKinds = {
-    JobKind{v1::Job::kDenoise, PlanDenoise},   JobKind{v1::Job::kMrf, PlanMrf},
-    JobKind{v1::Job::kLabel, PlanLabel},       JobKind{v1::Job::kGrabcut, PlanGrabCut},
-    JobKind{v1::Job::kDejpeg, PlanDejpeg},     JobKind{v1::Job::kDeblur, PlanDeblur},
-    JobKind{v1::Job::kSuperres, PlanSuperres}, JobKind{v1::Job::kReconstruct, PlanReconstruct},
+    JobKind{v1::Job::kDenoise, PlanDenoise},       JobKind{v1::Job::kMrf, PlanMrf},
+    JobKind{v1::Job::kLabel, PlanLabel},           JobKind{v1::Job::kGrabcut, PlanGrabCut},
+    JobKind{v1::Job::kDejpeg, PlanDejpeg},         JobKind{v1::Job::kDeblur, PlanDeblur},
+    JobKind{v1::Job::kSuperres, PlanSuperres},     JobKind{v1::Job::kReconstruct, PlanReconstruct},
+    JobKind{v1::Job::kStereo, PlanStereo},         JobKind{v1::Job::kFlow, PlanFlow},
+    JobKind{v1::Job::kRegister, PlanRegistration},
 };
 
 // A newer client's value or field must not be taken for the default.

@@ -115,10 +115,11 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
                          LabelPixels(std::move(input), options, state.StartSolve()));
   state.EndSolve(result.summary);
   Summarize(result, *state.summary().mutable_label());
-  state.outputs().Emit(v1::OUTPUT_KIND_LABELS, result.labels);
-  state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence);
+  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_LABELS, result.labels));
+  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
   if (job.overlay)
-    state.outputs().Emit(v1::OUTPUT_KIND_OVERLAY, DrawOverlay(result.bands, result.labels));
+    GIBBS_RETURN_IF_ERROR(
+        state.outputs().Emit(v1::OUTPUT_KIND_OVERLAY, DrawOverlay(result.bands, result.labels)));
   return absl::OkStatus();
 }
 

@@ -114,8 +114,8 @@ absl::Status Run(const MrfInputs& inputs, const MrfOptions& options, JobRun& sta
   ReportSolvers(result.solvers, chosen);
   chosen.set_matrix_shape(static_cast<v1::MatrixShape>(model.pairwise().shape()));
   chosen.set_neighbors(2 * static_cast<int>(Offsets(model.topology()).size()));
-  state.outputs().Emit(v1::OUTPUT_KIND_LABELS, result.labeling);
-  state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence);
+  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_LABELS, result.labeling));
+  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
   return absl::OkStatus();
 }
 

@@ -1,10 +1,12 @@
 #include "server/jobs/output.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
 #include <limits>
 
 #include "proto/fields.h"
+#include "server/codecs/middlebury.h"
 #include "server/codecs/npy.h"
 #include "server/codecs/png.h"
 
@@ -14,6 +16,7 @@ namespace {
 constexpr int kMaxOutputs = 8;
 
 absl::Status CheckFitsPng(const OutputForm& form) {
+  if (form.png) return absl::OkStatus();
   const bool flat = form.spatial_rank == 2 && (form.shape.size() == 2 || form.shape[2] <= 4);
   GIBBS_REQUIRE(flat, "PNG holds one image of up to 4 channels, not ", ShapeText(form.shape),
                 "; use NPY");
@@ -21,6 +24,48 @@ absl::Status CheckFitsPng(const OutputForm& form) {
                 "PNG holds uint8 or uint16 samples, but these are ", SampleTypeName(form.stored),
                 "; use NPY");
   return absl::OkStatus();
+}
+
+// The type and shape of the samples that a request gets.
+absl::StatusOr<ArrayInfo> ChooseSamples(const v1::OutputRequest& request, const OutputForm& form) {
+  const v1::Format format = request.format();
+  if (form.file_format != v1::FORMAT_UNSPECIFIED) {
+    GIBBS_REQUIRE(format == form.file_format || format == v1::FORMAT_UNSPECIFIED, "a ",
+                  ShortName(form.kind), " is written as ",
+                  absl::AsciiStrToUpper(ShortName(form.file_format)));
+    return ArrayInfo{};
+  }
+  const int64_t channels = form.shape.size() > 2 ? form.shape[2] : 1;
+  GIBBS_REQUIRE(format != v1::FORMAT_PLY, "PLY holds a cloud or a mesh; use NPY");
+  GIBBS_REQUIRE(format != v1::FORMAT_FLO || form.kind == v1::OUTPUT_KIND_FLOW,
+                "FLO holds a flow; use NPY");
+  GIBBS_REQUIRE(
+      format != v1::FORMAT_PFM || (form.spatial_rank == 2 && (channels == 1 || channels == 3)),
+      "PFM holds one image of 1 or 3 channels, not ", ShapeText(form.shape), "; use NPY");
+  if (format == v1::FORMAT_PFM || format == v1::FORMAT_FLO)
+    return ArrayInfo{SampleType::kFloat32, form.shape};
+  if (format != v1::FORMAT_PNG)
+    return ArrayInfo{request.rounded() ? form.stored : form.unrounded, form.shape};
+  GIBBS_RETURN_IF_ERROR(CheckFitsPng(form));
+  return form.png ? ArrayInfo{SampleType::kUint16, form.png->shape}
+                  : ArrayInfo{form.stored, form.shape};
+}
+
+template <class T>
+std::string Encode(v1::Format format, const ArrayInfo& info, double gain, const Planes<T>& planes,
+                   const Planes<T>& alpha) {
+  std::string bytes = format == v1::FORMAT_NPY   ? NpyHeader(info)
+                      : format == v1::FORMAT_PFM ? PfmHeader(info.shape)
+                      : format == v1::FORMAT_FLO ? FloHeader(info.shape)
+                                                 : "";
+  const auto start = std::ssize(bytes);
+  AppendSamples(planes, alpha, info.type, gain, bytes);
+  if (format == v1::FORMAT_PNG) return EncodePng(info, bytes);
+  const auto line = (std::ssize(bytes) - start) / planes.rows();
+  for (int row = 0; format == v1::FORMAT_PFM && row < planes.rows() / 2; ++row)
+    std::swap_ranges(&bytes[start + row * line], &bytes[start + (row + 1) * line],
+                     bytes.end() - (row + 1) * line);
+  return bytes;
 }
 
 }  // namespace
@@ -46,6 +91,10 @@ OutputForm OutputForm::Share(v1::OutputKind kind, const Axes& axes) {
               std::numeric_limits<uint16_t>::max());
 }
 
+OutputForm OutputForm::File(v1::OutputKind kind, v1::Format format, double bytes) {
+  return {.kind = kind, .file_format = format, .file_bytes = bytes};
+}
+
 absl::StatusOr<OutputSet> OutputSet::Match(
     const google::protobuf::RepeatedPtrField<v1::OutputRequest>& requests,
     const std::vector<OutputForm>& offers) {
@@ -64,16 +113,14 @@ absl::StatusOr<OutputSet> OutputSet::Match(
                   absl::StrJoin(offers, ", ", [](std::string* text, const OutputForm& offer) {
                     *text += ShortName(offer.kind);
                   }));
-    const bool png = request.format() == v1::FORMAT_PNG;
-    if (png) GIBBS_RETURN_IF_ERROR(Prefixed(field, CheckFitsPng(*form)));
-    const SampleType type = png || request.rounded() ? form->stored : form->unrounded;
-    set.wanted_.push_back({request.format(), {type, form->shape}, form->gain});
-
+    GIBBS_ASSIGN_OR_RETURN(const ArrayInfo info, Prefixed(field, ChooseSamples(request, *form)));
+    set.wanted_.push_back({request.format(), info, *form});
     v1::Output& output = set.outputs_.emplace_back();
     output.set_index(index);
     output.set_kind(form->kind);
-    output.mutable_layout()->set_type(static_cast<v1::SampleType>(type));
-    output.mutable_layout()->mutable_shape()->Add(form->shape.begin(), form->shape.end());
+    if (info.shape.empty()) continue;
+    output.mutable_layout()->set_type(static_cast<v1::SampleType>(info.type));
+    output.mutable_layout()->mutable_shape()->Add(info.shape.begin(), info.shape.end());
   }
   return set;
 }
@@ -81,6 +128,8 @@ absl::StatusOr<OutputSet> OutputSet::Match(
 double OutputSet::Bytes() const {
   double bytes = 0;
   for (const Wanted& wanted : wanted_) {
+    bytes += 2 * wanted.form.file_bytes;
+    if (wanted.info.shape.empty()) continue;
     // A PNG is built beside its samples, with a filter byte a row and a few rows of scratch.
     const auto rows = static_cast<double>(wanted.info.shape[0]);
     bytes += wanted.format == v1::FORMAT_PNG ? (2.1 + 3 / rows) * wanted.info.Bytes() + rows
@@ -90,19 +139,33 @@ double OutputSet::Bytes() const {
 }
 
 template <class T>
-void OutputSet::Emit(v1::OutputKind kind, const Planes<T>& planes, const Planes<T>& alpha) {
+absl::Status OutputSet::Emit(v1::OutputKind kind, const Planes<T>& planes, const Planes<T>& alpha) {
   for (v1::Output& output : outputs_) {
     if (output.kind() != kind) continue;
-    const Wanted& wanted = wanted_[output.index()];
-    std::string bytes = wanted.format == v1::FORMAT_NPY ? NpyHeader(wanted.info) : "";
-    AppendSamples(planes, alpha, wanted.info.type, wanted.gain, bytes);
-    output.set_data(wanted.format == v1::FORMAT_PNG ? EncodePng(wanted.info, bytes)
-                                                    : std::move(bytes));
+    const auto& [format, info, form] = wanted_[output.index()];
+    const Planes<T>* samples = &planes;
+    Planes<T> packed;
+    if constexpr (std::is_same_v<T, float>) {
+      if (format == v1::FORMAT_PNG && form.png) {
+        GIBBS_ASSIGN_OR_RETURN(packed, form.png->pack(planes));
+        samples = &packed;
+      }
+    }
+    output.set_data(Encode(format, info, form.gain, *samples, alpha));
     output.set_total_size(std::ssize(output.data()));
   }
+  return absl::OkStatus();
 }
 
-template void OutputSet::Emit(v1::OutputKind, const Image&, const Image&);
-template void OutputSet::Emit(v1::OutputKind, const Labeling&, const Labeling&);
+template absl::Status OutputSet::Emit(v1::OutputKind, const Image&, const Image&);
+template absl::Status OutputSet::Emit(v1::OutputKind, const Labeling&, const Labeling&);
+
+void OutputSet::EmitFile(v1::OutputKind kind, const std::string& bytes) {
+  for (v1::Output& output : outputs_) {
+    if (output.kind() != kind) continue;
+    output.set_data(bytes);
+    output.set_total_size(std::ssize(bytes));
+  }
+}
 
 }  // namespace gibbs

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "engine/core/status.h"
@@ -19,12 +21,24 @@ struct OutputForm {
   // One value from 0 to 1 a pixel; in PNG, from 0 to 65535.
   static OutputForm Share(v1::OutputKind kind, const Axes& axes);
 
+  // One that the job encodes itself, in at most so many bytes.
+  static OutputForm File(v1::OutputKind kind, v1::Format format, double bytes);
+
+  // How values become the uint16 samples of a PNG, where that is more than rounding.
+  struct Packing {
+    Shape shape;
+    absl::StatusOr<Image> (*pack)(const Image&);
+  };
+
   v1::OutputKind kind;
   Shape shape;
   int spatial_rank;
   SampleType unrounded;
   SampleType stored;
   double gain;  // Multiplies values that are rounded to `stored`.
+  std::optional<Packing> png;
+  v1::Format file_format = v1::FORMAT_UNSPECIFIED;
+  double file_bytes = 0;
 };
 
 // The outputs that a request wants, checked against those on offer, and then their encoded bytes.
@@ -38,9 +52,16 @@ class OutputSet {
   // An upper bound on the memory that encoding takes.
   double Bytes() const;
 
-  // Encodes every wanted output of this kind. `alpha`, unless empty, is the last channel.
+  bool Wants(v1::OutputKind kind) const {
+    return std::ranges::count(outputs_, kind, &v1::Output::kind) > 0;
+  }
+
+  // Encodes every wanted output of this kind. `alpha`, unless empty, is the last channel. It is an
+  // error if the values do not fit their packing.
   template <class T>
-  void Emit(v1::OutputKind kind, const Planes<T>& planes, const Planes<T>& alpha = {});
+  absl::Status Emit(v1::OutputKind kind, const Planes<T>& planes, const Planes<T>& alpha = {});
+
+  void EmitFile(v1::OutputKind kind, const std::string& bytes);
 
   std::vector<v1::Output> Take() && { return std::move(outputs_); }
 
@@ -48,7 +69,7 @@ class OutputSet {
   struct Wanted {
     v1::Format format;
     ArrayInfo info;
-    double gain;
+    OutputForm form;
   };
 
   std::vector<Wanted> wanted_;

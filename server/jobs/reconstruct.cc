@@ -59,8 +59,7 @@ absl::StatusOr<JobPlan> PlanTomography(const v1::Job& job, const Input& input, I
     GIBBS_ASSIGN_OR_RETURN(const Input::Picture sinogram, input.ReadPicture());
     GIBBS_ASSIGN_OR_RETURN(const RestorationResult result,
                            ReconstructSlice(sinogram.pixels, options, state.StartSolve()));
-    EndRestoration(result, method, {}, state);
-    return absl::OkStatus();
+    return EndRestoration(result, method, {}, state);
   };
   return JobPlan{
       RestoredForms(shape, 2, SampleType::kFloat32),
@@ -83,9 +82,8 @@ absl::StatusOr<JobPlan> PlanMri(const v1::Job& job, const Input& input, Intake& 
     GIBBS_ASSIGN_OR_RETURN(const Labeling sampled, mask ? mask->ReadMask() : Labeling());
     GIBBS_ASSIGN_OR_RETURN(const MriResult result, ReconstructMri(std::move(kspace.pixels), sampled,
                                                                   options, state.StartSolve()));
-    EndRestoration(result, method, {}, state)
-        .set_layout(static_cast<v1::KspaceLayout>(result.layout));
-    return absl::OkStatus();
+    state.summary().mutable_restoration()->set_layout(static_cast<v1::KspaceLayout>(result.layout));
+    return EndRestoration(result, method, {}, state);
   };
   return JobPlan{RestoredForms(input.axes().SpatialShape(), 2, SampleType::kFloat32),
                  input.PictureBytes() + (mask ? mask->LabelBytes() : 0) +

@@ -22,11 +22,11 @@ std::vector<OutputForm> RestoredForms(const Shape& shape, int spatial_rank, Samp
           OutputForm::Share(v1::OUTPUT_KIND_EDGES, Axes(shape, spatial_rank))};
 }
 
-v1::RestorationSummary& EndRestoration(const RestorationResult& result, Method method,
-                                       const Image& alpha, JobRun& state) {
+absl::Status EndRestoration(const RestorationResult& result, Method method, const Image& alpha,
+                            JobRun& state) {
   state.EndSolve(result.summary);
-  state.outputs().Emit(v1::OUTPUT_KIND_IMAGE, result.image, alpha);
-  state.outputs().Emit(v1::OUTPUT_KIND_EDGES, result.edges);
+  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_IMAGE, result.image, alpha));
+  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_EDGES, result.edges));
   v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
   if (result.sigma) chosen.set_sigma(*result.sigma);
   if (result.delta) chosen.set_delta(*result.delta);
@@ -34,7 +34,7 @@ v1::RestorationSummary& EndRestoration(const RestorationResult& result, Method m
   chosen.set_prior(static_cast<v1::Prior>(method.prior));
   chosen.set_solver(static_cast<v1::RestorationSolver>(method.solver));
   ReportLCurve(result.l_curve, chosen);
-  return chosen;
+  return absl::OkStatus();
 }
 
 }  // namespace gibbs

@@ -31,8 +31,8 @@ inline std::vector<OutputForm> RestoredForms(const Input& input) {
   return RestoredForms(input.info().shape, input.axes().spatial_rank, input.info().type);
 }
 
-// Ends the solve, encodes the result, and returns the summary of what the job used.
-v1::RestorationSummary& EndRestoration(const RestorationResult& result, Method method,
-                                       const Image& alpha, JobRun& state);
+// Ends the solve, reports what the job used, and encodes the result.
+absl::Status EndRestoration(const RestorationResult& result, Method method, const Image& alpha,
+                            JobRun& state);
 
 }  // namespace gibbs

@@ -37,14 +37,14 @@ absl::Status Run(const std::vector<Input>& inputs, const SuperresOptions& option
   GIBBS_ASSIGN_OR_RETURN(const SuperresResult result,
                          Superresolve(frames, options, state.StartSolve()));
   if (!alpha.empty()) alpha = Enlarge(alpha, options.camera.scale, 0, result.image.extent());
-  v1::RestorationSummary& chosen = EndRestoration(result, method, alpha, state);
+  v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
   for (size_t index = 0; index < frames.size(); ++index) {
     v1::FrameFit& fit = *chosen.add_frames();
     fit.set_x(result.shifts[index].x);
     fit.set_y(result.shifts[index].y);
     fit.set_weight(result.frame_weights[index]);
   }
-  return absl::OkStatus();
+  return EndRestoration(result, method, alpha, state);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 import cv2
 import numpy as np
 
-from harness import Bench, heading, psnr, speed_row, timed, to_bytes, verdict
+from harness import Bench, heading, median_timed, psnr, speed_row, to_bytes, verdict
 
 SETTINGS = {"default": ["--effort", "default"], "fast": ["--effort", "fast"],
             "best": ["--effort", "best"], "tv": ["--prior", "tv"]}
@@ -16,12 +16,11 @@ def denoising(bench: Bench) -> None:
         clean = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
         noisy = to_bytes(clean + random.normal(0, 25, clean.shape))
         np.save("f.npy", noisy)
-        runs = [timed(lambda: cv2.fastNlMeansDenoising(noisy, None, 27, 5, 11)) for _ in range(3)]
+        theirs, seconds = median_timed(lambda: cv2.fastNlMeansDenoising(noisy, None, 27, 5, 11), 3)
         for name, flags in SETTINGS.items():
             run = bench.gibbs("denoise", "f.npy", *flags, repeats=3)
-            rows[name].append((run.solve_seconds, run.command_seconds,
-                               sorted(seconds for _, seconds in runs)[1],
-                               psnr(np.load("out.npy"), clean), psnr(runs[0][0], clean)))
+            rows[name].append((run.solve_seconds, run.command_seconds, seconds,
+                               psnr(np.load("out.npy"), clean), psnr(theirs, clean)))
     results = {}
     for name, values in rows.items():
         solve, command, peer, ours, peers = np.mean(values, axis=0)

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 Result = TypeVar("Result")
+EFFORTS = ("fast", "default", "best")
 
 
 @dataclass
@@ -69,6 +70,11 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     start = time.perf_counter()
     result = work()
     return result, time.perf_counter() - start
+
+
+def median_timed(work: Callable[[], Result], repeats: int = 5) -> tuple[Result, float]:
+    runs = [timed(work) for _ in range(repeats)]
+    return runs[0][0], statistics.median(seconds for _, seconds in runs)
 
 
 def to_bytes(values: np.ndarray) -> np.ndarray:

@@ -10,13 +10,15 @@ from energies import cuts, large_cut, stereo_energies
 from harness import Bench
 from inverse import superresolution, tomography
 from jpeg import jpeg
+from motion import flow, registration
 from photograph import large_photograph
 from segmentation import grabcut, labeling
+from stereo import large_stereo, stereo
 from tv import service, tv
 
 SUITES = {suite.__name__: suite for suite in (
     tv, service, denoising, deblurring, superresolution, tomography, jpeg, large_photograph,
-    stereo_energies, cuts, large_cut, grabcut, labeling)}
+    stereo_energies, cuts, large_cut, grabcut, labeling, stereo, large_stereo, flow, registration)}
 
 
 def main() -> None:

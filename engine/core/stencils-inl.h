@@ -1,9 +1,9 @@
 // Finite differences with Neumann borders. Divergence is exactly minus the adjoint of Gradient.
-#if defined(GIBBS_VARIATIONAL_STENCILS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GIBBS_VARIATIONAL_STENCILS_INL_H
-#undef GIBBS_VARIATIONAL_STENCILS_INL_H
+#if defined(GIBBS_CORE_STENCILS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef GIBBS_CORE_STENCILS_INL_H
+#undef GIBBS_CORE_STENCILS_INL_H
 #else
-#define GIBBS_VARIATIONAL_STENCILS_INL_H
+#define GIBBS_CORE_STENCILS_INL_H
 #endif
 
 #include "engine/core/simd-inl.h"

@@ -1,13 +1,13 @@
 // Pointwise norms of a gradient. Each accumulates the channels of a pixel, then gives the norm and
 // the factors that project onto the dual unit ball: the proximal map of the norm's conjugate.
-#if defined(GIBBS_VARIATIONAL_NORMS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GIBBS_VARIATIONAL_NORMS_INL_H
-#undef GIBBS_VARIATIONAL_NORMS_INL_H
+#if defined(GIBBS_CORE_NORMS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef GIBBS_CORE_NORMS_INL_H
+#undef GIBBS_CORE_NORMS_INL_H
 #else
-#define GIBBS_VARIATIONAL_NORMS_INL_H
+#define GIBBS_CORE_NORMS_INL_H
 #endif
 
-#include "engine/variational/stencils-inl.h"
+#include "engine/core/stencils-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gibbs::HWY_NAMESPACE {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/motion/flow_terms.h"
+#include "engine/variational/wavefront.h"
+
+namespace gibbs {
+
+// The prior of a flow.
+struct FlowPrior {
+  FlowModel model;
+  float lambda;
+  Image weights;
+
+  // The length of a primal step that suits it.
+  float step() const;
+
+  double Energy(const Image& flow) const;
+};
+
+// Primal-dual iterations on the linearised energy. The wavefront's primal is the flow.
+void IterateFlow(const FlowPrior& prior, const Image& terms, int iterations, Wavefront& wavefront);
+
+}  // namespace gibbs

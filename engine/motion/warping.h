@@ -1,0 +1,29 @@
+#pragma once
+
+#include "engine/core/driver.h"
+#include "engine/motion/exposure.h"
+#include "engine/motion/flow_terms.h"
+
+namespace gibbs {
+
+struct WarpingOptions {
+  FlowModel model = FlowModel::kRobust;
+  double lambda = 1;
+  Effort effort = Effort::kDefault;
+};
+
+struct WarpingResult {
+  Image flow;  // u and v.
+  SolveSummary summary;
+};
+
+// Minimises a variational flow energy from coarse to fine. At each level the second picture is
+// warped by the flow and the energy linearised, several times, with a median filter in between
+// (Sun, Roth and Black 2014). The energy is that of the finest level that is solved.
+WarpingResult SolveByWarping(const PicturePair& pair, const WarpingOptions& options,
+                             RunControl& control);
+
+// An upper bound on its memory, its result included.
+double WarpingBytes(Extent extent, int channels);
+
+}  // namespace gibbs

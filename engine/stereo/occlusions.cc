@@ -1,0 +1,60 @@
+#include "engine/stereo/occlusions.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#include "engine/core/parallel.h"
+
+namespace gibbs {
+
+Image CheckLeftRight(const Image& disparity, const Image& other_view, int direction) {
+  constexpr float kTolerance = 1;
+  Image valid(disparity.extent(), 1);
+  ForEachRow(disparity.extent(), 4, [&](int row) {
+    const float* own = disparity.Row(row);
+    const float* other = other_view.Row(row);
+    for (int x = 0, width = disparity.width(); x < width; ++x) {
+      const float match = static_cast<float>(x) + 0.5F + static_cast<float>(direction) * own[x];
+      valid.Row(row)[x] = match >= 0 && match < static_cast<float>(width) &&
+                                  std::abs(other[static_cast<int>(match)] - own[x]) <= kTolerance
+                              ? 1
+                              : 0;
+    }
+  });
+  return valid;
+}
+
+void FillFromBehind(const Image& valid, Image& disparity) {
+  constexpr float kNone = std::numeric_limits<float>::max();
+  const int width = disparity.width();
+  ForEachRow(disparity.extent(), 2, [&](int row) {
+    float* values = disparity.Row(row);
+    const float* known = valid.Row(row);
+    for (const float* gap = std::find(known, known + width, 0); gap < known + width;) {
+      const float* end = std::find(gap, known + width, 1);
+      const float behind = std::min(gap > known ? values[gap - known - 1] : kNone,
+                                    end < known + width ? values[end - known] : kNone);
+      if (behind != kNone) std::fill(values + (gap - known), values + (end - known), behind);
+      gap = std::find(end, known + width, 0);
+    }
+  });
+}
+
+Planes<uint16_t> FindOcclusions(const Image& disparity) {
+  Planes<uint16_t> hidden(disparity.extent(), 1);
+  const auto width = static_cast<float>(disparity.width());
+  ForEachRow(disparity.extent(), 2, [&](int row) {
+    // The leftmost match of the pixels further right.
+    float covered = width;
+    for (int x = disparity.width() - 1; x >= 0; --x) {
+      const float match = static_cast<float>(x) - disparity.Row(row)[x];
+      hidden.Row(row)[x] = match < -0.5F || match > covered - 0.25F ? 255 : 0;
+      covered = std::min(covered, match);
+    }
+  });
+  return hidden;
+}
+
+}  // namespace gibbs

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/core/planes.h"
+
+namespace gibbs {
+
+// 1 where a disparity agrees with that of the other view's pixel at x + direction * disparity, else
+// 0.
+Image CheckLeftRight(const Image& disparity, const Image& other_view, int direction);
+
+// Gives each pixel whose `valid` is 0 the lesser of the nearest valid disparities in its row, since
+// what one camera cannot see lies behind.
+void FillFromBehind(const Image& valid, Image& disparity);
+
+// 255 where a pixel's match is outside the right image or behind a nearer pixel's, else 0.
+Planes<uint16_t> FindOcclusions(const Image& disparity);
+
+}  // namespace gibbs

@@ -1,0 +1,195 @@
+#include "engine/stereo/slanted_planes.h"
+
+#include <Eigen/Dense>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "engine/core/parallel.h"
+#include "engine/core/random.h"
+#include "engine/stereo/aggregation.h"
+#include "engine/stereo/labeling.h"
+#include "engine/stereo/plane_costs.h"
+
+namespace gibbs {
+namespace {
+
+constexpr int kSide = 64;
+constexpr int kOverlap = 20;
+constexpr MrfOptions kSolver{.solver = MrfSolver::kTrws, .max_iterations = 2};
+
+// The planes that one tile offers.
+class Proposals {
+ public:
+  Proposals(const std::vector<Plane>& planes, Extent extent, Tile region, RandomStream random)
+      : planes_(planes), extent_(extent), region_(region), random_(random) {}
+
+  std::vector<Plane> Make(int round) {
+    std::vector<Plane> offered = round == 0 ? std::vector<Plane>() : Commonest(kPlaneLabels / 2);
+    while (offered.size() < kPlaneLabels) {
+      const int x =
+          region_.left + static_cast<int>(Draw() * static_cast<float>(region_.size.width));
+      const int y =
+          region_.top + static_cast<int>(Draw() * static_cast<float>(region_.size.height));
+      const size_t kind = offered.size() % 8;
+      const Plane plane = kind == 0 ? Plane{0, 0, std::round(PlaneAt(x, y).At(x, y))}
+                          : kind < (round == 0 ? 6 : 3)
+                              ? Fitted(x, y, 6 << static_cast<int>(3 * Draw()))
+                              : Changed(x, y, kind == 7);
+      offered.push_back(plane);
+    }
+    return offered;
+  }
+
+ private:
+  float Draw() { return static_cast<float>(0.99999 * random_.Uniform(draws_++)); }
+  const Plane& PlaneAt(int x, int y) const {
+    return planes_[static_cast<size_t>(y) * extent_.width + x];
+  }
+
+  std::vector<Plane> Commonest(size_t most) const {
+    std::map<Plane, int> counts;
+    for (int y = region_.top; y < region_.top + region_.size.height; y += 2) {
+      for (int x = region_.left; x < region_.left + region_.size.width; x += 2)
+        ++counts[PlaneAt(x, y)];
+    }
+    std::vector<Plane> planes;
+    planes.reserve(counts.size());
+    for (const auto& [plane, count] : counts) planes.push_back(plane);
+    std::ranges::stable_sort(planes, std::greater(),
+                             [&](const Plane& plane) { return counts[plane]; });
+    planes.resize(std::min(most, planes.size()));
+    return planes;
+  }
+
+  // By reweighted least squares, from the pixel's own plane.
+  Plane Fitted(int x, int y, int radius) const {
+    Eigen::Vector3d fit(PlaneAt(x, y).per_x, PlaneAt(x, y).per_y, PlaneAt(x, y).At(x, y));
+    const Tile window = Widened({x, y, {1, 1}}, radius, extent_);
+    for (const double tolerance : {2.0, 1.0, 0.6, 0.4}) {
+      Eigen::Matrix3d normal = 1e-3 * Eigen::Matrix3d::Identity();
+      Eigen::Vector3d pull = 1e-3 * fit;
+      for (int v = window.top; v < window.top + window.size.height; v += radius / 6) {
+        for (int u = window.left; u < window.left + window.size.width; u += radius / 6) {
+          const Eigen::Vector3d place(u - x, v - y, 1);
+          const double disparity = PlaneAt(u, v).At(u, v);
+          const double weight =
+              std::pow(1 + std::pow((disparity - fit.dot(place)) / tolerance, 2), -2);
+          normal += weight * place * place.transpose();
+          pull += weight * disparity * place;
+        }
+      }
+      fit = normal.inverse() * pull;
+    }
+    return {static_cast<float>(fit[0]), static_cast<float>(fit[1]),
+            static_cast<float>(fit[2] - fit[0] * x - fit[1] * y)};
+  }
+
+  // Tilted about a pixel and moved, by a large or a small amount. Floors are the steepest planes.
+  Plane Changed(int x, int y, bool as_floor) {
+    const float size = std::pow(0.03F, Draw());
+    const auto change = [&](float most) { return size * most * (2 * Draw() - 1); };
+    Plane plane{PlaneAt(x, y).per_x + change(0.3F), PlaneAt(x, y).per_y + change(1.2F)};
+    if (as_floor) plane = {0, 1.3F * Draw()};
+    plane.offset = PlaneAt(x, y).At(x, y) + change(4) - plane.At(x, y);
+    return plane;
+  }
+
+  const std::vector<Plane>& planes_;
+  Extent extent_;
+  Tile region_;
+  RandomStream random_;
+  uint64_t draws_ = 0;
+};
+
+// The disparities of a region, and some to spare.
+DisparityRange Spanned(const Image& disparity, Tile region, DisparityRange allowed) {
+  constexpr int kSpare = 12;
+  DisparityRange range{allowed.greatest, allowed.least};
+  for (int y = region.top; y < region.top + region.size.height; ++y) {
+    const auto [least, greatest] =
+        std::ranges::minmax(std::span(disparity.Row(y) + region.left, region.size.width));
+    range = {std::min(range.least, static_cast<int>(least) - kSpare),
+             std::max(range.greatest, static_cast<int>(greatest) + kSpare)};
+  }
+  return {std::max(range.least, allowed.least), std::min(range.greatest, allowed.greatest)};
+}
+
+}  // namespace
+
+absl::StatusOr<SolveSummary> FitSlantedPlanes(const StereoSearch& search, DisparityRange range,
+                                              uint64_t seed, Image& disparity,
+                                              RunControl& control) {
+  constexpr int kRounds = 6;
+  const Extent extent = disparity.extent();
+  const Image first = disparity.Clone();
+  std::vector<Plane> planes(extent.pixels());
+  ForEachRow(extent, 1, [&](int y) {
+    for (int x = 0; x < extent.width; ++x)
+      planes[static_cast<size_t>(y) * extent.width + x].offset = disparity.Row(y)[x];
+  });
+  SolveSummary summary{.stop_reason = StopReason::kIterationLimit};
+  for (int round = 0; round < kRounds && !control.Interruption(); ++round) {
+    // The tiles' size changes, so that their borders move.
+    const int side = kSide - 7 * ((kRounds - 1 - round) % 3);
+    const std::vector<Tile> tiles = Tiles(extent, {side, side});
+    std::vector<Plane> next(planes.size());
+    std::vector<absl::StatusOr<Measurement>> energies(tiles.size());
+    ParallelFor(static_cast<int>(tiles.size()), [&](int index) {
+      energies[index] = [&]() -> absl::StatusOr<Measurement> {
+        const Tile tile = tiles[index];
+        const Tile region = Widened(tile, kOverlap, extent);
+        const std::vector<Plane> offered =
+            Proposals(planes, extent, region, RandomStream(seed).Fork(round).Fork(index))
+                .Make(round);
+        const DisparityRange spanned = Spanned(disparity, region, range);
+        CostVolume volume;
+        MatchCosts(search, region, spanned, volume);
+        volume = AlongPlanes(volume, spanned.least, first, offered);
+        Aggregate(search.own.edges, {20, 20}, volume);
+        RunControl quiet;
+        GIBBS_ASSIGN_OR_RETURN(const MrfResult picked,
+                               PickSmoothly(volume, search.own.edges,
+                                            LabelMatrix::Potts(kPlaneLabels, 7), kSolver, quiet));
+        for (int y = tile.top; y < tile.top + tile.size.height; ++y) {
+          for (int x = tile.left; x < tile.left + tile.size.width; ++x)
+            next[static_cast<size_t>(y) * extent.width + x] =
+                offered[picked.labeling.Row(y - region.top)[x - region.left]];
+        }
+        return picked.summary.measurement;
+      }();
+    });
+    planes = std::move(next);
+    ForEachRow(extent, 2, [&](int y) {
+      for (int x = 0; x < extent.width; ++x)
+        disparity.Row(y)[x] =
+            std::clamp<float>(planes[static_cast<size_t>(y) * extent.width + x].At(x, y),
+                              range.least, range.greatest);
+    });
+    summary.measurement = {};
+    for (const absl::StatusOr<Measurement>& energy : energies) {
+      GIBBS_RETURN_IF_ERROR(energy.status());
+      summary.measurement.AddEnergy(*energy);
+    }
+    control.AddIterations(1);
+    control.Report("planes", (round + 1.0) / kRounds, summary.measurement,
+                   [&] { return Thumbnail(disparity, std::identity()); });
+  }
+  summary.stop_reason = control.Interruption().value_or(summary.stop_reason);
+  return summary;
+}
+
+double SlantedPlanesBytes(Extent extent, int labels, int threads) {
+  constexpr Extent kRegion{kSide + 2 * kOverlap, kSide + 2 * kOverlap};
+  return Image::Bytes(extent, 7) +
+         threads * (CostVolume::Bytes(kRegion, labels + 2 * kPlaneLabels) +
+                    PickSmoothlyBytes(kRegion, kPlaneLabels, kSolver));
+}
+
+}  // namespace gibbs

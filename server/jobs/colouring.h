@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/core/planes.h"
+
+namespace gibbs {
+
+// Pictures of fields, in RGB from 0 to 255.
+
+// By the Turbo colour map, from blue at `least` to red at `greatest`.
+Image ColourScalars(const Image& values, double least, double greatest);
+
+// By the colour wheel of Baker et al. (2011): hue is the direction, and the longest vector is
+// saturated.
+Image ColourFlow(const Image& flow);
+
+}  // namespace gibbs

@@ -1,0 +1,51 @@
+
+
+#include "engine/problems/flow.h"
+#include "server/jobs/colouring.h"
+#include "server/jobs/correspondence.h"
+#include "server/jobs/discrete.h"
+
+namespace gibbs {
+
+absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
+  const v1::FlowSpec& spec = job.flow();
+  FlowOptions options{
+      .model = OptionalEnum<FlowModel>(spec.model()),
+      .lambda = GIBBS_OPTIONAL(spec, lambda),
+      .radius = GIBBS_OPTIONAL(spec, radius),
+      .step = GIBBS_OPTIONAL(spec, step),
+      .solver_given = spec.solver_options().solver() != v1::DISCRETE_SOLVER_UNSPECIFIED,
+      .occlusions = WantsOutput(job, v1::OUTPUT_KIND_OCCLUSION)};
+  GIBBS_ASSIGN_OR_RETURN(options.solver, ReadSolverOptions(job, spec.solver_options()));
+  GIBBS_RETURN_IF_ERROR(options.Validate());
+  GIBBS_ASSIGN_OR_RETURN(const Input first, intake.Open("first", spec.first(), Intake::Pixels(2)));
+  GIBBS_ASSIGN_OR_RETURN(const Input second,
+                         intake.Open("second", spec.second(), Intake::Pixels(2)));
+  GIBBS_RETURN_IF_ERROR(second.RequireExtent(first.axes(), "first"));
+
+  const auto run = [=](JobRun& state) -> absl::Status {
+    GIBBS_ASSIGN_OR_RETURN(const Input::Picture before, first.ReadPicture());
+    GIBBS_ASSIGN_OR_RETURN(const Input::Picture after, second.ReadPicture());
+    GIBBS_ASSIGN_OR_RETURN(const FlowResult result,
+                           ComputeFlow(before.pixels, after.pixels, options, state.StartSolve()));
+    state.EndSolve(result.summary);
+    v1::FlowSummary& chosen = *state.summary().mutable_flow();
+    chosen.set_model(static_cast<v1::FlowModel>(options.ChooseModel()));
+    chosen.set_lambda(result.lambda);
+    ReportSolvers(result.solvers, chosen);
+    OutputSet& outputs = state.outputs();
+    GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_FLOW, result.flow));
+    GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_OCCLUSION, result.occlusions));
+    if (outputs.Wants(v1::OUTPUT_KIND_PICTURE))
+      GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_PICTURE, ColourFlow(result.flow)));
+    return EmitWarped(v1::OUTPUT_KIND_WARPED, after, result.flow, outputs);
+  };
+  const Axes& axes = first.axes();
+  return JobPlan{
+      {FlowForm(axes), PictureForm(axes), WarpedForm(v1::OUTPUT_KIND_WARPED, first, second),
+       OutputForm::Whole(v1::OUTPUT_KIND_OCCLUSION, axes, 255)},
+      FlowOutputBytes(first, second) + FlowBytes(axes.extent, first.channels(), options),
+      run};
+}
+
+}  // namespace gibbs

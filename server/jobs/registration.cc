@@ -1,0 +1,40 @@
+
+
+#include "engine/problems/registration.h"
+#include "server/jobs/correspondence.h"
+
+namespace gibbs {
+
+absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& job, Intake& intake) {
+  const v1::RegisterSpec& spec = job.register_();
+  const RegistrationOptions options{
+      OptionalEnum<MotionModel>(spec.model())
+          .value_or(spec.has_cells() ? MotionModel::kSpline : MotionModel::kAffine),
+      GIBBS_OPTIONAL(spec, cells)};
+  GIBBS_RETURN_IF_ERROR(options.Validate());
+  GIBBS_ASSIGN_OR_RETURN(const Input fixed, intake.Open("fixed", spec.fixed(), Intake::Pixels(2)));
+  GIBBS_ASSIGN_OR_RETURN(const Input moving,
+                         intake.Open("moving", spec.moving(), Intake::Pixels(2)));
+
+  const auto run = [=](JobRun& state) -> absl::Status {
+    GIBBS_ASSIGN_OR_RETURN(const Input::Picture target, fixed.ReadPicture());
+    GIBBS_ASSIGN_OR_RETURN(const Input::Picture source, moving.ReadPicture());
+    GIBBS_ASSIGN_OR_RETURN(const Registration result,
+                           Register(target.pixels, source.pixels, options, state.StartSolve()));
+    state.EndSolve(result.summary);
+    v1::RegisterSummary& chosen = *state.summary().mutable_registration();
+    chosen.set_model(static_cast<v1::MotionModel>(options.model));
+    for (const double entry : result.alignment.map.reshaped<Eigen::RowMajor>())
+      chosen.add_matrix(entry);
+    chosen.set_correlation(result.alignment.agreement.correlation);
+    chosen.set_overlap(result.alignment.agreement.overlap);
+    GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_FLOW, result.flow));
+    return EmitWarped(v1::OUTPUT_KIND_WARPED, source, result.flow, state.outputs());
+  };
+  return JobPlan{
+      {WarpedForm(v1::OUTPUT_KIND_WARPED, fixed, moving), FlowForm(fixed.axes())},
+      FlowOutputBytes(fixed, moving) + RegisterBytes(fixed.extent(), moving.extent(), options),
+      run};
+}
+
+}  // namespace gibbs

@@ -1,0 +1,144 @@
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+
+#include "engine/core/arithmetic.h"
+#include "engine/core/magnitude.h"
+#include "engine/problems/stereo.h"
+#include "engine/stereo/occlusions.h"
+#include "server/codecs/ply.h"
+#include "server/jobs/colouring.h"
+#include "server/jobs/correspondence.h"
+#include "server/jobs/discrete.h"
+
+namespace gibbs {
+namespace {
+
+struct StereoJob {
+  Input left;
+  Input right;
+  StereoOptions options;
+  std::optional<Calibration> calibration;
+  int threads = 1;
+  double estimate_seconds = 0;
+
+  double Bytes() const {
+    // The outputs are made from the result and a few copies of it.
+    return left.PictureBytes() + right.PictureBytes() +
+           std::max(Image::Bytes(left.extent(), 7),
+                    StereoBytes(left.extent(), left.channels(), options, threads));
+  }
+};
+
+// 8-bit colours as they are, and others stretched over their range.
+Image VertexColours(const Image& picture, SampleType type) {
+  Image colours = picture.channels() == 3 ? picture.Clone() : Brightness(picture);
+  const ValueRange range = RangeOf(colours);
+  if (type != SampleType::kUint8)
+    Transform(colours, [=](float value) {
+      return 255 * ((value - range.least) / std::max(1e-30F, range.greatest - range.least));
+    });
+  return colours;
+}
+
+absl::Status EmitAll(const StereoJob& job, const StereoResult& result, const Image& left,
+                     OutputSet& outputs) {
+  const Image& disparity = result.disparity;
+  GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_DISPARITY, disparity));
+  GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
+  if (outputs.Wants(v1::OUTPUT_KIND_OCCLUSION))
+    GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_OCCLUSION, FindOcclusions(disparity)));
+  if (outputs.Wants(v1::OUTPUT_KIND_PICTURE))
+    GIBBS_RETURN_IF_ERROR(
+        outputs.Emit(v1::OUTPUT_KIND_PICTURE,
+                     ColourScalars(disparity, result.range.least, result.range.greatest)));
+  if (!job.calibration) return absl::OkStatus();
+  for (const v1::OutputKind kind : {v1::OUTPUT_KIND_CLOUD, v1::OUTPUT_KIND_MESH}) {
+    if (outputs.Wants(kind))
+      outputs.EmitFile(kind, EncodePly(disparity, VertexColours(left, job.left.info().type),
+                                       *job.calibration, kind == v1::OUTPUT_KIND_MESH));
+  }
+  if (!outputs.Wants(v1::OUTPUT_KIND_DEPTH)) return absl::OkStatus();
+  Image depth = disparity.Clone();
+  Transform(depth,
+            [calibration = *job.calibration](float value) { return calibration.Depth(value); });
+  return outputs.Emit(v1::OUTPUT_KIND_DEPTH, depth);
+}
+
+// An estimated range is kept in `job`, for the run that follows once its memory is free.
+absl::Status Run(StereoJob& job, JobRun& state) {
+  GIBBS_ASSIGN_OR_RETURN(const Input::Picture left, job.left.ReadPicture());
+  GIBBS_ASSIGN_OR_RETURN(const Input::Picture right, job.right.ReadPicture());
+  if (!job.options.range) {
+    const RunControl clock;
+    GIBBS_ASSIGN_OR_RETURN(job.options.range, EstimateDisparities(left.pixels, right.pixels));
+    job.estimate_seconds = clock.seconds();
+    GIBBS_RETURN_IF_ERROR(state.Reserve(job.Bytes()));
+  }
+  GIBBS_ASSIGN_OR_RETURN(const StereoResult result,
+                         MatchStereo(left.pixels, right.pixels, job.options, state.StartSolve()));
+  state.EndSolve(result.summary);
+  state.summary().set_solve_seconds(state.summary().solve_seconds() + job.estimate_seconds);
+  v1::StereoSummary& chosen = *state.summary().mutable_stereo();
+  chosen.set_model(static_cast<v1::StereoModel>(job.options.ChooseModel()));
+  chosen.set_min_disparity(result.range.least);
+  chosen.set_max_disparity(result.range.greatest);
+  chosen.set_lambda(result.prior.weight);
+  chosen.set_truncation(
+      std::min<double>(result.prior.limit, std::pow(result.range.count() - 1, result.prior.power)));
+  ReportSolvers(result.solvers, chosen);
+  return EmitAll(job, result, left.pixels, state.outputs());
+}
+
+}  // namespace
+
+absl::StatusOr<JobPlan> PlanStereo(const v1::Job& request, Intake& intake) {
+  const v1::StereoSpec& spec = request.stereo();
+  const auto job = std::make_shared<StereoJob>();
+  GIBBS_ASSIGN_OR_RETURN(job->left, intake.Open("left", spec.left(), Intake::Pixels(2)));
+  GIBBS_ASSIGN_OR_RETURN(job->right, intake.Open("right", spec.right(), Intake::Pixels(2)));
+  GIBBS_RETURN_IF_ERROR(job->right.RequireExtent(job->left.axes(), "left"));
+  StereoOptions& options = job->options;
+  options = {.model = OptionalEnum<StereoModel>(spec.model()),
+             .prior = OptionalEnum<StereoPrior>(spec.prior()),
+             .lambda = GIBBS_OPTIONAL(spec, lambda),
+             .truncation = GIBBS_OPTIONAL(spec, truncation),
+             .cost_power = GIBBS_OPTIONAL(spec, cost_power),
+             .cost_limit = GIBBS_OPTIONAL(spec, cost_limit),
+             .contrast = GIBBS_OPTIONAL(spec, contrast),
+             .contrast_boost = GIBBS_OPTIONAL(spec, contrast_boost),
+             .whole_numbers = !IsFloat(job->left.info().type),
+             .solver_given = spec.solver_options().solver() != v1::DISCRETE_SOLVER_UNSPECIFIED};
+  GIBBS_ASSIGN_OR_RETURN(options.solver, ReadSolverOptions(request, spec.solver_options()));
+  if (options.ChooseModel() == StereoModel::kClassic)
+    GIBBS_RETURN_IF_ERROR(job->right.RequireLike(job->left, "left"));
+  const Axes& axes = job->left.axes();
+  JobPlan plan{{DisparityForm(axes), OutputForm::Whole(v1::OUTPUT_KIND_OCCLUSION, axes, 255),
+                OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes), PictureForm(axes)}};
+  if (spec.has_calibration()) {
+    GIBBS_ASSIGN_OR_RETURN(
+        job->calibration,
+        Prefixed("calibration: ", ReadCalibration(spec.calibration().data(), axes.extent)));
+    if (const std::optional<int> count = job->calibration->disparities)
+      options.range = {0, *count - 1};
+    plan.outputs.push_back(
+        OutputForm::Real(v1::OUTPUT_KIND_DEPTH, axes.SpatialShape(), 2, SampleType::kFloat32));
+    for (const v1::OutputKind kind : {v1::OUTPUT_KIND_CLOUD, v1::OUTPUT_KIND_MESH})
+      plan.outputs.push_back(OutputForm::File(kind, v1::FORMAT_PLY,
+                                              PlyBytes(axes.extent, kind == v1::OUTPUT_KIND_MESH)));
+  }
+  for (const v1::OutputKind kind :
+       {v1::OUTPUT_KIND_DEPTH, v1::OUTPUT_KIND_CLOUD, v1::OUTPUT_KIND_MESH})
+    GIBBS_REQUIRE(spec.has_calibration() || !WantsOutput(request, kind),
+                  "calibration: depth, a cloud and a mesh need one");
+  if (spec.has_disparities()) options.range = {spec.disparities().min(), spec.disparities().max()};
+  GIBBS_RETURN_IF_ERROR(options.Validate(axes.extent));
+  job->threads = ThreadCount();
+  plan.working_bytes = job->Bytes();
+  plan.run = [job](JobRun& state) { return Run(*job, state); };
+  return plan;
+}
+
+}  // namespace gibbs

@@ -1,0 +1,185 @@
+"""stereo, flow and register through the command line, on scenes with known motion."""
+import pathlib
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+
+from scenes import read
+
+ROWS, COLUMNS = np.mgrid[:120, :160]
+CALIBRATION = ("cam0=[500 0 80; 0 500 60; 0 0 1]\ncam1=[500 0 84; 0 500 60; 0 0 1]\n"
+               "doffs=4\nbaseline=100\nwidth=160\nheight=120\nndisp=24\n")
+
+
+def texture(seed, x=COLUMNS, y=ROWS):
+    """Detail of several sizes, sampled at any positions."""
+    random = np.random.default_rng(seed)
+    layers = sum(size * ndimage.gaussian_filter(random.normal(size=(256, 256)), size, mode="wrap")
+                 for size in (1, 3, 9))
+    return 128 + 70 * ndimage.map_coordinates(layers, [y, x], mode="grid-wrap")
+
+
+def save(name, values):
+    Image.fromarray(np.clip(np.rint(values), 0, 255).astype(np.uint8)).save(name)
+
+
+def box(dx=0, dy=0):
+    return (abs(COLUMNS - 70 - dx) < 22) & (abs(ROWS - 60 - dy) < 22)
+
+
+def save_layers(back, front):
+    """A bright box before a wall, each moved by its (u, v); the second picture is darker."""
+    save("a.png", np.where(box(), 40 + texture(2), texture(1) - 20))
+    wall = texture(1, COLUMNS - back[0], ROWS - back[1]) - 20
+    save("b.png", 0.7 * np.where(box(*front), 40 + texture(2, COLUMNS - front[0], ROWS - front[1]),
+                                 wall))
+    return np.where(box()[..., None], front, back)
+
+
+def read_pfm(path):
+    kind, size, scale, samples = pathlib.Path(path).read_bytes().split(b"\n", 3)
+    assert kind == b"Pf" and float(scale) < 0
+    return np.frombuffer(samples, "<f4").reshape(*map(int, size.split()[::-1]))[::-1]
+
+
+@pytest.mark.parametrize("flags", [
+    "", "--effort fast", "--effort best", "--disparities -8:20 --solver expansion --prior potts",
+    "--disparities -8:20 --solver lifting --isotropic --effort fast"])
+def test_stereo_finds_both_layers_and_what_is_hidden(gibbs, flags):
+    truth = -save_layers((4, 0), (-10, 0))[..., 0]
+    gibbs(f"stereo a.png b.png {flags} -o d.pfm --occlusion o.png --confidence c.npy")
+    assert np.mean(abs(read_pfm("d.pfm") - truth) > 1) < 0.03
+    hidden = (box(-14) & ~box()) | (COLUMNS > 155)
+    assert np.mean((read("o.png") > 0) != hidden) < 0.03
+    confidence = np.load("c.npy")
+    assert confidence[hidden].mean() < confidence[~hidden].mean() / 3
+
+
+def test_planes_follow_a_steep_floor(gibbs):
+    truth = 2 + 0.4 * np.clip(ROWS - 30, 0, None)
+    save("a.png", texture(1))
+    save("b.png", texture(1, COLUMNS + truth))
+    wrong = []
+    for model in "planes", "robust":
+        gibbs(f"stereo a.png b.png --disparities 0:40 --model {model} -o d.npy")
+        wrong.append(np.mean(abs(np.load("d.npy") - truth)[:, 40:] > 0.5))
+    assert wrong[0] < min(0.08, wrong[1] / 2)
+
+
+@pytest.mark.parametrize("prior, power", [("linear", 1), ("quadratic", 2)])
+def test_the_classic_energy_is_the_published_one(gibbs, prior, power):
+    left, right = np.random.default_rng(0).integers(100, 130, (2, 9, 21, 3))
+    save("a.png", left)
+    save("b.png", right)
+    summary = gibbs(f"stereo a.png b.png --disparities -2:4 --prior {prior} --lambda 5 -o d.npy"
+                    " --truncation 3 --cost-limit 40 --contrast 9 --contrast-boost 2")
+    found = np.load("d.npy").astype(int)
+
+    def outside(value, image, y, x):
+        ends = [(image[y, x] + image[y, np.clip(x + step, 0, 20)]) // 2 for step in (-1, 0, 1)]
+        return np.maximum(0, np.maximum(value - np.max(ends, 0), np.min(ends, 0) - value))
+
+    energy = 0
+    for (y, x), d in np.ndenumerate(found):
+        energy += 40 if not 0 <= x - d < 21 else min(40, np.sum(np.minimum(
+            outside(left[y, x], right, y, x - d), outside(right[y, x - d], left, y, x)) ** power))
+    for axis in 0, 1:
+        weights = np.where((np.diff(left, axis=axis) ** 2).sum(2) < 3 * 81, 2, 1)
+        energy += np.sum(weights * 5 * np.minimum(abs(np.diff(found, axis=axis)) ** power, 3))
+    assert summary["energy"] == energy >= summary["lower_bound"]
+
+
+def test_a_calibration_gives_depth_and_a_mesh(gibbs, server):
+    save_layers((-4, 0), (-16, 0))
+    pathlib.Path("calib.txt").write_text("\ufeff" + CALIBRATION.replace("\n", " \r\n "))
+    summary = gibbs("stereo a.png b.png --calibration calib.txt -o d.png --depth z.npy"
+                    f" --cloud c.ply --mesh m.ply --picture p.png --server {server.address}")
+    assert summary["max_disparity"] == 23 and read("p.png").shape == (120, 160, 3)
+    depth = np.load("z.npy")
+    assert np.allclose(depth, 50000 / (read("d.png") / 256 + 4), rtol=1e-3)
+    header, body = pathlib.Path("m.ply").read_bytes().split(b"end_header\n", 1)
+    vertices = np.frombuffer(body, [("at", "<f4", 3), ("rgb", "u1", 3)], 19200)
+    faces = np.frombuffer(body[vertices.nbytes:], [("count", "u1"), ("at", "<i4", 3)])
+    assert f"element face {len(faces)}\n".encode() in header and len(faces) > 36000
+    assert np.allclose(vertices["at"][:, 0], ((COLUMNS - 80) * depth / 500).ravel())
+    assert np.array_equal(vertices["rgb"][:, 1], read("a.png").ravel())
+    assert np.ptp(vertices["at"][faces["at"], 2], axis=1).max() < 1500
+    assert pathlib.Path("c.ply").read_bytes().endswith(vertices.tobytes())
+
+
+@pytest.mark.parametrize("flags, most", [
+    ("", 0.3), ("--effort best", 0.3), ("--effort fast", 0.8), ("--model tv-l1", 0.6),
+    ("--model horn-schunck", 1.5), ("--model discrete --radius 4 --solver expansion", 0.3)])
+def test_flow_finds_both_layers(gibbs, flags, most):
+    truth = save_layers((2, -1), (-3, 2))
+    gibbs(f"flow a.png b.png {flags} -o w.npy")
+    assert np.linalg.norm(np.load("w.npy") - truth, axis=2).mean() < most
+
+
+def test_flow_follows_a_fast_object_and_writes_every_format(gibbs, server):
+    truth = save_layers((1, 0), (15, -13))
+    gibbs("flow a.png b.png -o w.flo --warped back.npy --occlusion o.png --picture p.png"
+          f" --server {server.address}")
+    flo = pathlib.Path("w.flo").read_bytes()
+    assert flo[:12] == b"PIEH" + np.array([160, 120], "<i4").tobytes()
+    flow = np.frombuffer(flo[12:], "<f4").reshape(120, 160, 2)
+    assert np.median(abs(flow - truth)[box()]) < 0.1
+    hidden = box(14, -13) & ~box()
+    assert read("o.png")[hidden].mean() > 200 and np.median(read("o.png")) == 0
+    assert np.median(abs(np.load("back.npy") - 0.7 * read("a.png"))) < 1
+    assert read("p.png")[5, 5].min() > 230 and read("p.png")[60, 70, 1] < 60
+    save("same.png", read("a.png"))
+    gibbs("flow a.png same.png -o w.png")
+    assert np.all(read("w.png") == [128, 128, 0])  # Pillow keeps the high bytes.
+
+
+@pytest.mark.parametrize("model, matrix", [
+    ("translation", [[1, 0, 40.3], [0, 1, -20.6], [0, 0, 1]]),
+    ("rigid", [[0.6, -0.8, 85], [0.8, 0.6, -35], [0, 0, 1]]),
+    ("affine", [[1.1, 0.1, -9], [-0.05, 0.95, 6], [0, 0, 1]]),
+    ("projective", [[1.05, 0.05, 3], [0, 1.02, -4], [4e-4, -3e-4, 1]]),
+    ("spline", [[1, 0.02, 3], [0, 1, -4], [0, 0, 1]])])
+def test_register_recovers_a_known_warp(gibbs, model, matrix):
+    x, y, depth = np.tensordot(matrix, [COLUMNS, ROWS, ROWS * 0 + 1], 1)
+    x, y = x / depth + (model == "spline") * 2 * np.sin(ROWS / 25), y / depth
+    save("fixed.png", texture(1, x, y) + np.random.default_rng(0).normal(0, 2, x.shape))
+    save("moving.png", np.stack([0.8 * texture(1)[:110]] * 3, -1))
+    summary = gibbs(f"register fixed.png moving.png --model {model} -o out.npy --flow w.npy")
+    seen = (x > 1) & (x < 158) & (y > 1) & (y < 108)
+    assert np.mean(np.linalg.norm(np.load("w.npy") - np.dstack([x - COLUMNS, y - ROWS]),
+                                  axis=2)[seen]) < 0.05
+    assert np.std((np.load("out.npy")[..., 1] - 0.8 * read("fixed.png"))[seen]) < 3
+    assert model == "spline" or np.allclose(summary["matrix"], np.ravel(matrix), 0.01, 0.05)
+    save("other.png", texture(2))
+    assert "too little in common" in gibbs.error(
+        f"register fixed.png other.png --model {model} -o no.png")
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 9), (40, 3), (50, 60)])
+def test_blank_and_tiny_images_do_not_move(gibbs, shape):
+    save("a.png", np.full(shape, 77))
+    for job in ("stereo", "stereo --effort best", "stereo --model classic", "flow",
+                "flow --model tv-l1", "flow --model discrete", "register --model spline"):
+        output = "--flow" if "register" in job else "-o"
+        assert np.isfinite(gibbs(f"{job} a.png a.png {output} out.npy")["energy"])
+        assert np.abs(np.load("out.npy")).max() < 1e-3
+
+
+def test_refusals_name_their_cause(gibbs):
+    save_layers((4, 0), (4, 0))
+    save("small.png", texture(1)[:50])
+    pathlib.Path("calib.txt").write_text(CALIBRATION.replace("160", "640"))
+    for command, expected in [
+        ("stereo a.png small.png -o d.npy", "right: it is 50 x 160 but left is 120 x 160"),
+        ("flow a.png small.png -o d.npy", "second: it is 50 x 160 but first is 120 x 160"),
+        ("stereo a.png b.png --disparities 9:3 -o d.npy", "9:3 is empty"),
+        ("stereo a.png b.png --disparities 200:210 -o d.npy", "matches no pixel"),
+        ("stereo a.png b.png -o d.png", "use PFM or NPY"),
+        ("stereo a.png b.png -o d.flo", "FLO holds a flow"),
+        ("stereo a.png b.png --cloud c.ply", "calibration: depth, a cloud and a mesh need one"),
+        ("stereo a.png b.png --calibration calib.txt -o d.npy", "its width is 640"),
+        ("flow a.png b.png --model tv-l1 --radius 3 -o w.flo", "only discrete takes radius"),
+    ]:
+        assert expected in gibbs.error(command)
