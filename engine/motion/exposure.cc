@@ -55,9 +55,9 @@ Image Toned(const Image& image, const std::vector<Tone>& tones) {
     for (int channel = 0; channel < image.channels(); ++channel) {
       const float* from = image.Row(row, channel);
       std::transform(from, from + image.width(), result.Row(row, channel),
-                     [gain = static_cast<float>(tones[channel].gain),
-                      offset = static_cast<float>(tones[channel].offset)](float value) {
-                       return std::clamp(value * gain + offset, -255.0F, 510.0F);
+                     [tone = tones[channel]](float value) {
+                       return std::clamp(static_cast<float>(value * tone.gain + tone.offset),
+                                         -255.0F, 510.0F);
                      });
     }
   });

@@ -20,12 +20,17 @@
 namespace gibbs {
 namespace {
 
+// A large frame keeps all threads busy by itself.
+int AlignedAtOnce(Extent frame, int count) {
+  return std::min(count, frame.pixels() < 200'000 ? 8 : 1);
+}
+
 // A frame that matches the first nowhere gets weight 0.
 void EstimateShifts(const std::vector<Image>& frames, SuperresResult& result) {
   result.shifts.resize(frames.size());
   if (frames.size() == 1) return;
   const std::vector<Image> first = AlignmentPyramid(frames[0]);
-  ParallelFor(static_cast<int>(frames.size()) - 1, [&](int index) {
+  const auto align = [&](int index) {
     const Alignment alignment =
         Align(first, AlignmentPyramid(frames[index + 1]), MotionModel::kTranslation);
     if (alignment.agreement.IsConvincing()) {
@@ -33,7 +38,11 @@ void EstimateShifts(const std::vector<Image>& frames, SuperresResult& result) {
     } else {
       result.frame_weights[index + 1] = 0;
     }
-  });
+  };
+  const int count = static_cast<int>(frames.size()) - 1;
+  const int batch = AlignedAtOnce(frames[0].extent(), count);
+  for (int start = 0; start < count; start += batch)
+    ParallelFor(std::min(batch, count - start), [&](int index) { align(start + index); });
 }
 
 // The frames as bands, in units of `sigma`, moved by whole pixels onto the first. That leaves
@@ -187,7 +196,7 @@ double SuperresBytes(Space frame, int frames, const SuperresOptions& options, Me
       {frame.extent, frames * frame.channels},
       SamplingBytes(options.camera, frames, frame) + Image::Bytes(frame.extent, frames)};
   return std::max(RestoreBytes(size, options.restoration, method),
-                  (frames - 1) * AlignBytes(frame.extent, frame.extent));
+                  AlignedAtOnce(frame.extent, frames - 1) * AlignBytes(frame.extent, frame.extent));
 }
 
 }  // namespace gibbs

@@ -23,10 +23,11 @@ double PickSmoothlyBytes(Extent extent, int labels, const MrfOptions& options);
 inline float SubLabelOffset(const int16_t* costs, int label, int labels) {
   if (label == 0 || label + 1 == labels) return 0;
   const int rise = std::max(costs[label - 1], costs[label + 1]) - costs[label];
-  return rise <= 0 ? 0
-                   : std::clamp(static_cast<float>(costs[label - 1] - costs[label + 1]) /
-                                    static_cast<float>(2 * rise),
-                                -0.5F, 0.5F);
+  if (rise <= 0) return 0;
+  // The V's least is not below zero.
+  const int most = std::min(rise, 2 * costs[label]);
+  return static_cast<float>(std::clamp(costs[label - 1] - costs[label + 1], -most, most)) /
+         static_cast<float>(2 * rise);
 }
 
 // 1 less the ratio of a label's cost to the least of those more than one label away, and at least
