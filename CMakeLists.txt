@@ -26,8 +26,10 @@ find_package(TBB CONFIG REQUIRED)
 find_package(Protobuf MODULE REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(civetweb CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
@@ -66,12 +68,12 @@ add_subdirectory(proto)
 
 gibbs_library(codecs server/codecs gibbs_core JPEG::JPEG PNG::PNG PkgConfig::exif)
 gibbs_library(jobs server/jobs gibbs_problems gibbs_codecs gibbs_proto)
-gibbs_library(server server gibbs_jobs gibbs_rpc prometheus-cpp::core absl::time)
-add_executable(gibbsd server/main.cc)
-target_link_libraries(gibbsd gibbs_server gRPC::grpc++_reflection prometheus-cpp::pull
+gibbs_library(server server gibbs_jobs gibbs_rpc prometheus-cpp::core absl::time OpenSSL::Crypto)
+add_executable(gibbsd server/daemon/main.cc server/daemon/flags.cc server/daemon/status_port.cc)
+target_link_libraries(gibbsd gibbs_server gRPC::grpc++_reflection civetweb::civetweb-cpp
                       spdlog::spdlog absl::flags_parse)
 
-gibbs_library(client client gibbs_rpc absl::statusor absl::cleanup)
+gibbs_library(client client gibbs_rpc absl::statusor absl::cleanup absl::random_random absl::time)
 gibbs_library(cli client/cli gibbs_client CLI11::CLI11 absl::str_format)
 # Parsing a command line is never hot, and CLI11 is slow to optimise.
 target_compile_options(gibbs_cli PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -1,14 +1,14 @@
 #include "client/client.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <grpcpp/create_channel.h>
+#include <grpcpp/channel.h>
 
 #include <utility>
 
+#include "client/retries.h"
 #include "gibbs/v1/service.grpc.pb.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "proto/fields.h"
-#include "proto/transport.h"
 
 namespace gibbs {
 namespace {
@@ -21,29 +21,39 @@ absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
 
-// Stops early if the server has ended the call; Finish() then tells why.
-void SendJob(v1::Job job, Stream& stream) {
-  std::vector<std::pair<std::string, std::string>> chunked;
-  size_t inline_bytes = 0;
-  for (auto& [path, image] : ImageFields(job)) {
-    if (inline_bytes + image->data().size() <= 2 * kChunkBytes) {
-      inline_bytes += image->data().size();
-      continue;
+// A job whose large inputs follow it in chunks. It can be sent again.
+class Upload {
+ public:
+  explicit Upload(v1::Job job) {
+    size_t inline_bytes = 0;
+    for (auto& [path, image] : ImageFields(job)) {
+      if (inline_bytes + image->data().size() <= 2 * kChunkBytes) {
+        inline_bytes += image->data().size();
+        continue;
+      }
+      image->set_chunked_size(std::ssize(image->data()));
+      chunked_.emplace_back(std::move(path), std::exchange(*image->mutable_data(), {}));
     }
-    image->set_chunked_size(std::ssize(image->data()));
-    chunked.emplace_back(std::move(path), std::exchange(*image->mutable_data(), {}));
+    *first_.mutable_job() = std::move(job);
   }
-  v1::RunRequest request;
-  *request.mutable_job() = std::move(job);
-  if (!stream.Write(request)) return;
-  for (const auto& [path, data] : chunked) {
-    request.mutable_chunk()->set_field(path);
-    for (size_t offset = 0; offset < data.size(); offset += kChunkBytes) {
-      request.mutable_chunk()->mutable_data()->assign(data, offset, kChunkBytes);
-      if (!stream.Write(request)) return;
+
+  // Stops early if the server has ended the call; Finish() then tells why.
+  void Send(Stream& stream) const {
+    if (!stream.Write(first_)) return;
+    v1::RunRequest request;
+    for (const auto& [path, data] : chunked_) {
+      request.mutable_chunk()->set_field(path);
+      for (size_t offset = 0; offset < data.size(); offset += kChunkBytes) {
+        request.mutable_chunk()->mutable_data()->assign(data, offset, kChunkBytes);
+        if (!stream.Write(request)) return;
+      }
     }
   }
-}
+
+ private:
+  v1::RunRequest first_;
+  std::vector<std::pair<std::string, std::string>> chunked_;
+};
 
 void AddPiece(v1::Output& piece, v1::ProcessResponse& result) {
   if (result.outputs().empty() || result.outputs().rbegin()->index() != piece.index()) {
@@ -59,6 +69,7 @@ void AddPiece(v1::Output& piece, v1::ProcessResponse& result) {
 void Interrupter::Raise(Request& request) {
   const std::scoped_lock lock(mutex_);
   if (!std::exchange(request.wanted, true) && request.action) request.action();
+  raised_.notify_all();
 }
 
 void Interrupter::Arm(Request& request, std::function<void()> action) {
@@ -67,61 +78,86 @@ void Interrupter::Arm(Request& request, std::function<void()> action) {
   if (request.wanted && request.action) request.action();
 }
 
-Client Client::Connect(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Images go to the named server and no other.
-  for (const auto& [name, value] : kTransportSettings) arguments.SetInt(name, value);
-  return Client(grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+bool Interrupter::Wait(std::chrono::milliseconds time) {
+  std::unique_lock lock(mutex_);
+  return raised_.wait_for(lock, time, [this] { return cancel_.wanted; });
+}
+
+absl::StatusOr<Client> Client::Open(const Connection& connection) {
+  GIBBS_ASSIGN_OR_RETURN(std::shared_ptr<grpc::Channel> channel, OpenChannel(connection));
+  Client client(std::move(channel));
+  client.token_ = connection.token;
+  client.retry_seconds_ = connection.retry_seconds;
+  return client;
+}
+
+void Client::Authorize(grpc::ClientContext& context) const {
+  if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
+}
+
+absl::Status Client::Retry(Interrupter& interrupter,
+                           const std::function<grpc::Status(grpc::ClientContext&)>& attempt) const {
+  for (Retries retries(retry_seconds_);;) {
+    grpc::ClientContext context;
+    Authorize(context);
+    const grpc::Status status = attempt(context);
+    const std::optional<absl::Duration> wait = retries.After(status, context);
+    if (!wait) return FromGrpc(status);
+    if (interrupter.Wait(absl::ToChronoMilliseconds(*wait)))
+      return absl::CancelledError("the job was cancelled");
+  }
 }
 
 absl::StatusOr<v1::ProcessResponse> Client::Run(v1::Job job, const EventHandler& on_event,
                                                 Interrupter* interrupter) const {
   Interrupter unused;
   Interrupter& control = interrupter != nullptr ? *interrupter : unused;
-  grpc::ClientContext context;
-  context.set_initial_metadata_corked(true);  // The headers travel with the job.
-  const std::unique_ptr<Stream> stream = v1::GibbsService::NewStub(channel_)->Run(&context);
+  const Upload upload(std::move(job));
   v1::ProcessResponse result;
-  {
-    const absl::Cleanup disarm = [&control] {
-      control.Arm(control.finish_, nullptr);
-      control.Arm(control.cancel_, nullptr);
-    };
+  GIBBS_RETURN_IF_ERROR(Retry(control, [&](grpc::ClientContext& context) {
+    result.Clear();
+    context.set_initial_metadata_corked(true);  // The headers travel with the job.
+    const std::unique_ptr<Stream> stream = v1::GibbsService::NewStub(channel_)->Run(&context);
+    const absl::Cleanup disarm = [&control] { control.Arm(control.cancel_, nullptr); };
     control.Arm(control.cancel_, [&context] { context.TryCancel(); });
-    SendJob(std::move(job), *stream);
-    control.Arm(control.finish_, [&stream] {
-      v1::RunRequest request;
-      request.mutable_finish_now();
-      stream->Write(request);
-    });
-    for (v1::RunResponse response; stream->Read(&response);) {
-      if (response.has_output()) {
-        AddPiece(*response.mutable_output(), result);
-      } else if (response.has_summary()) {
-        *result.mutable_summary() = std::move(*response.mutable_summary());
-      } else if (on_event) {
-        on_event(response);
+    upload.Send(*stream);
+    {
+      const absl::Cleanup stop_writing = [&control] { control.Arm(control.finish_, nullptr); };
+      control.Arm(control.finish_, [&stream] {
+        v1::RunRequest request;
+        request.mutable_finish_now();
+        stream->Write(request);
+      });
+      for (v1::RunResponse response; stream->Read(&response);) {
+        if (response.has_output()) {
+          AddPiece(*response.mutable_output(), result);
+        } else if (response.has_summary()) {
+          *result.mutable_summary() = std::move(*response.mutable_summary());
+        } else if (on_event && !response.has_heartbeat()) {
+          on_event(response);
+        }
       }
     }
-  }
-  if (const grpc::Status status = stream->Finish(); !status.ok()) return FromGrpc(status);
+    return stream->Finish();
+  }));
   return result;
 }
 
 absl::StatusOr<v1::ProcessResponse> Client::Process(v1::Job job) const {
-  grpc::ClientContext context;
   v1::ProcessRequest request;
   *request.mutable_job() = std::move(job);
   v1::ProcessResponse response;
-  const grpc::Status status =
-      v1::GibbsService::NewStub(channel_)->Process(&context, request, &response);
-  if (!status.ok()) return FromGrpc(status);
+  Interrupter never;
+  GIBBS_RETURN_IF_ERROR(Retry(never, [&](grpc::ClientContext& context) {
+    return v1::GibbsService::NewStub(channel_)->Process(&context, request, &response);
+  }));
   return response;
 }
 
 absl::StatusOr<v1::GetServerInfoResponse> Client::Info() const {
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + kQueryTimeout);
+  Authorize(context);
   v1::GetServerInfoResponse info;
   const grpc::Status status =
       v1::GibbsService::NewStub(channel_)->GetServerInfo(&context, {}, &info);

@@ -2,17 +2,21 @@
 
 #include <absl/status/statusor.h>
 
+#include <chrono>
+#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
+#include "client/connection.h"
 #include "gibbs/v1/service.pb.h"
 
 namespace grpc {
-class Channel;
-}
+class ClientContext;
+class Status;
+}  // namespace grpc
 
 namespace gibbs {
 
@@ -35,7 +39,11 @@ class Interrupter {
   void Raise(Request& request);
   void Arm(Request& request, std::function<void()> action);
 
+  // Returns early, and true, if the job is cancelled.
+  bool Wait(std::chrono::milliseconds time);
+
   std::mutex mutex_;
+  std::condition_variable raised_;
   Request finish_;
   Request cancel_;
 };
@@ -45,12 +53,15 @@ class Client {
  public:
   using EventHandler = std::function<void(const v1::RunResponse&)>;
 
+  // It makes no retries.
   explicit Client(std::shared_ptr<grpc::Channel> channel) : channel_(std::move(channel)) {}
   // `address` is HOST:PORT. The connection is made by the first call.
-  static Client Connect(const std::string& address);
+  static Client Connect(const std::string& address) { return Open({address}).value(); }
+
+  static absl::StatusOr<Client> Open(const Connection& connection);
 
   // Sends large inputs in chunks and returns whole outputs. `on_event` sees the queue position, the
-  // start, progress and previews.
+  // start, progress and previews; after a retry, from the beginning again.
   absl::StatusOr<v1::ProcessResponse> Run(v1::Job job, const EventHandler& on_event = nullptr,
                                           Interrupter* interrupter = nullptr) const;
   // The same in one message each way: quicker, for inputs up to 16 MiB and outputs up to 4 MiB.
@@ -60,7 +71,15 @@ class Client {
   absl::Status Health() const;
 
  private:
+  void Authorize(grpc::ClientContext& context) const;
+
+  // Makes `attempt` with a new context until it succeeds or should not be repeated.
+  absl::Status Retry(Interrupter& interrupter,
+                     const std::function<grpc::Status(grpc::ClientContext&)>& attempt) const;
+
   std::shared_ptr<grpc::Channel> channel_;
+  std::string token_;
+  double retry_seconds_ = 0;
 };
 
 }  // namespace gibbs

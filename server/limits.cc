@@ -15,6 +15,7 @@ namespace gibbs {
 namespace {
 
 // The process's control group (version 2) and those above it, each of which may set a limit.
+// In a container with version 1, the first holds its controllers.
 std::vector<std::filesystem::path> ControlGroups() {
   std::vector<std::filesystem::path> groups = {"/sys/fs/cgroup"};
   std::ifstream memberships("/proc/self/cgroup");
@@ -30,10 +31,13 @@ std::vector<std::filesystem::path> ControlGroups() {
 
 Limits Limits::For(int threads, int64_t memory_bytes) {
   return {.threads = threads,
-          .max_upload_bytes = memory_bytes / 5,
+          .max_upload_bytes = memory_bytes / 10,
+          .max_run_seconds = 3600,
           .max_queued_bytes = memory_bytes / 5,
+          .caller_share = 0.5,
           .max_running_jobs = std::max(2, threads),
-          .memory_budget_bytes = memory_bytes / 10 * 7};
+          .memory_budget_bytes = memory_bytes / 10 * 7,
+          .express_bytes = 64 * kMebibyte};
 }
 
 int Limits::AvailableThreads() {
@@ -41,7 +45,9 @@ int Limits::AvailableThreads() {
   for (const auto& group : ControlGroups()) {
     int64_t quota = 0;  // An unlimited group says "max", which fails to parse.
     int64_t period = 0;
-    if (std::ifstream(group / "cpu.max") >> quota >> period) {
+    if (std::ifstream(group / "cpu.max") >> quota >> period ||
+        (std::ifstream(group / "cpu/cpu.cfs_quota_us") >> quota &&
+         std::ifstream(group / "cpu/cpu.cfs_period_us") >> period && quota > 0)) {
       threads = std::min(threads, DivideRoundingUp(quota, period));
     }
   }
@@ -51,8 +57,9 @@ int Limits::AvailableThreads() {
 int64_t Limits::AvailableMemory() {
   int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
   for (const auto& group : ControlGroups()) {
-    if (int64_t limit = 0; std::ifstream(group / "memory.max") >> limit)
-      bytes = std::min(bytes, limit);
+    for (const char* file : {"memory.max", "memory/memory.limit_in_bytes"}) {
+      if (int64_t limit = 0; std::ifstream(group / file) >> limit) bytes = std::min(bytes, limit);
+    }
   }
   return bytes;
 }

@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -21,6 +22,9 @@ namespace gibbs {
 // Decides when each job runs. Jobs start in order of arrival, where each level of priority counts
 // as having arrived `kHeadStart` sooner; so a waiting job is overtaken for a bounded time only. The
 // first in line starts when a runner is free and its memory fits, and none passes it meanwhile.
+//
+// The exception is one express runner, for small urgent jobs that would otherwise wait. The other
+// runners then work at a lower priority of the operating system, so that it gets a core at once.
 class Scheduler {
  public:
   static constexpr absl::Duration kHeadStart = absl::Seconds(30);
@@ -35,18 +39,20 @@ class Scheduler {
   struct Task {
     int priority = 0;
     double memory_bytes = 0;
+    bool urgent = false;
     // Told the place in the queue, from 1, when it changes. It must not call the scheduler.
     std::function<void(int position)> on_queued;
-    // Runs on one of the scheduler's threads, and must not throw.
-    std::function<void(absl::Duration waited)> run;
+    // Runs on one of the scheduler's threads, and must not throw. An express task should start no
+    // others.
+    std::function<void(absl::Duration waited, bool express)> run;
   };
 
   // A job's claim on the scheduler: first a place in the queue, then its memory. It must outlive
   // its task, and gives everything back when it is destroyed.
   class Ticket {
    public:
-    explicit Ticket(Scheduler& scheduler, int64_t input_bytes)
-        : scheduler_(scheduler), input_bytes_(input_bytes) {}
+    Ticket(Scheduler& scheduler, std::string caller, int64_t input_bytes)
+        : scheduler_(scheduler), caller_(std::move(caller)), input_bytes_(input_bytes) {}
     ~Ticket();
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
@@ -61,8 +67,9 @@ class Scheduler {
    private:
     friend Scheduler;
     Scheduler& scheduler_;
+    std::string caller_;
     int64_t input_bytes_;
-    bool waiting_ = true;
+    bool waiting_ = false;
     std::optional<absl::Time> turn_;
     int64_t reserved_bytes_ = 0;
   };
@@ -74,7 +81,10 @@ class Scheduler {
   ~Scheduler();
 
   // Claims a place in the queue for a job with so many bytes of input, before they arrive.
-  absl::StatusOr<std::unique_ptr<Ticket>> Enter(int64_t input_bytes);
+  absl::StatusOr<std::unique_ptr<Ticket>> Enter(const std::string& caller, int64_t input_bytes);
+
+  // Queued tasks stay queued from now on.
+  void StopStarting();
 
  private:
   struct Entry {
@@ -84,19 +94,36 @@ class Scheduler {
     int position = 0;
   };
 
-  void StopWaiting(Ticket& ticket);
+  struct Lane {
+    int runners = 0;
+    int running = 0;
+    std::deque<Entry> starting;
+    std::condition_variable wake;
+  };
+
+  struct Waiting {
+    int jobs = 0;
+    int64_t bytes = 0;
+  };
+
+  void SetWaiting(Ticket& ticket, bool waiting);
+  // Whether the entry could start.
+  bool Start(std::multimap<absl::Time, Entry>::iterator entry, Lane& lane);
   // Starts what can start and tells the rest their places. The mutex is held.
   void Dispatch();
-  void RunTasks();
+  void RunTasks(Lane& lane);
 
   const Limits limits_;
   const std::function<absl::Time()> clock_;
   const std::function<void(const Load&)> on_load_;
   std::mutex mutex_;
-  std::condition_variable wake_;
+
   std::multimap<absl::Time, Entry> queue_;
-  std::deque<Entry> starting_;
+  Lane ordinary_;
+  Lane express_;
+  std::map<std::string, Waiting> waiting_by_caller_;
   Load load_;
+  bool starting_ = true;
   bool stopping_ = false;
   std::vector<std::jthread> runners_;
 };

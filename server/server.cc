@@ -8,13 +8,13 @@
 
 #include "engine/core/parallel.h"
 #include "proto/transport.h"
-#include "server/calls.h"
+#include "server/call_host.h"
+#include "server/codecs/jpeg.h"
 
 namespace gibbs {
 namespace {
 
-void Configure(grpc::ServerBuilder& builder) {
-  constexpr int kKeepaliveMs = 20'000;
+void Configure(const Limits& limits, grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   // An oversized message is buffered whole before it is refused, and decompression escapes the
   // quota.
@@ -23,9 +23,23 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   for (const auto& [name, value] : kTransportSettings) builder.AddChannelArgument(name, value);
-  // Finds a client that vanished without closing its connection.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // By default gRPC drops a client that pings more often than every five minutes.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  // Of one connection. It bounds the calls that carry no job too, and leaves room for those.
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                             std::min(limits.max_streams, 1 << 20) + 16);
+}
+
+std::shared_ptr<grpc::ServerCredentials> TransportSecurity(const Access& access) {
+  if (!access.uses_tls()) return grpc::InsecureServerCredentials();
+  const Credentials& files = access.credentials();
+  grpc::SslServerCredentialsOptions options(
+      files.client_authority.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+                                     : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = files.client_authority;
+  options.pem_key_cert_pairs.push_back({files.private_key, files.certificate});
+  return grpc::SslServerCredentials(options);
 }
 
 // By default malloc hands each megabyte-sized message back to the kernel, and faults it in again.
@@ -38,26 +52,31 @@ void KeepSmallBlocks() {
 
 struct Server::State {
   explicit State(Options options)
-      : pool(options.limits.threads), backend(options.limits, std::move(options.log)) {}
+      : pool(options.limits.threads),
+        access(std::move(options.access)),
+        backend(options.limits, std::move(options.log)) {}
 
   ThreadPool pool;
+  Access access;
   Backend backend;
   Services services;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::unique_ptr<grpc::Server> server;
   std::optional<CallHost> host;
   std::vector<std::jthread> pollers;
+  std::jthread clock;
   int port = 0;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(Options options) {
   KeepSmallBlocks();
+  LimitJpegScans(options.limits.max_jpeg_scans);
   const std::string listen = options.listen;
   auto state = std::make_unique<State>(std::move(options));
   grpc::ServerBuilder builder;
-  Configure(builder);
+  Configure(state->backend.limits, builder);
   if (!listen.empty())
-    builder.AddListeningPort(listen, grpc::InsecureServerCredentials(), &state->port);
+    builder.AddListeningPort(listen, TransportSecurity(state->access), &state->port);
   builder.RegisterService(&state->services.gibbs);
   builder.RegisterService(&state->services.health);
   state->queue = builder.AddCompletionQueue();
@@ -67,22 +86,36 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Options options) {
         absl::StrCat("cannot listen on ", listen, ": the address is in use or not valid"));
   }
 
-  CallHost& host = state->host.emplace(state->backend, state->services, *state->queue);
+  CallHost& host =
+      state->host.emplace(state->backend, state->access, state->services, *state->queue);
   host.Accept();
   constexpr int kThreadsPerPoller = 4;
   for (int i = 0; i < DivideRoundingUp(state->backend.limits.threads, kThreadsPerPoller); ++i) {
     state->pollers.emplace_back([&host] { host.Poll(); });
   }
+  state->clock = std::jthread([&host](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); host.Tick()) absl::SleepFor(absl::Milliseconds(100));
+  });
   return std::unique_ptr<Server>(new Server(std::move(state)));
 }
 
 Server::Server(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
+void Server::Drain() { state_->host->Drain(); }
+
+bool Server::WaitForJobs(absl::Duration most) { return state_->host->WaitForJobs(most); }
+
 Server::~Server() {
+  Drain();
+  state_->host->Abandon();
+  WaitForJobs(absl::Seconds(1));
+  state_->clock = {};
   state_->server->Shutdown(std::chrono::system_clock::now());
   state_->host->WaitForCalls();
   state_->queue->Shutdown();
 }
+
+bool Server::draining() const { return state_->host->draining(); }
 
 int Server::port() const { return state_->port; }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/core/status.h"
+#include "server/access.h"
 #include "server/limits.h"
 #include "server/telemetry.h"
 
@@ -19,13 +20,21 @@ class Server {
   struct Options {
     std::string listen;  // HOST:PORT, where port 0 picks a free one. Empty: in-process only.
     Limits limits;
+    Access access;
     LogSink log;
   };
 
   static absl::StatusOr<std::unique_ptr<Server>> Start(Options options);
-  // Cancels the calls in flight and waits for their work to stop.
+  // Sends back the jobs in flight as UNAVAILABLE, and waits for their work to stop.
   ~Server();
 
+  // Health turns to NOT_SERVING, and jobs that have not started are sent back as UNAVAILABLE.
+  void Drain();
+
+  // Whether all jobs have been answered within this time.
+  bool WaitForJobs(absl::Duration most);
+
+  bool draining() const;
   int port() const;
   std::shared_ptr<grpc::Channel> InProcessChannel();
   std::shared_ptr<prometheus::Registry> metrics() const;

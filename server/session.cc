@@ -37,8 +37,10 @@ auto Guarded(Work work) -> decltype(work()) {
 
 }  // namespace
 
-Session::Session(Backend& backend, std::string peer, Listener listener)
-    : backend_(backend), listener_(std::move(listener)), record_{.peer = std::move(peer)} {}
+Session::Session(Backend& backend, std::string peer, std::string caller, Listener listener)
+    : backend_(backend),
+      listener_(std::move(listener)),
+      record_{.peer = std::move(peer), .caller = std::move(caller)} {}
 
 Session::~Session() {
   Record(absl::Status(record_.status));
@@ -74,7 +76,8 @@ absl::Status Session::Begin(v1::Job job) {
     record_.kind = KindName(*job_);
     GIBBS_RETURN_IF_ERROR(ValidateJob(*job_));
     GIBBS_ASSIGN_OR_RETURN(upload_, Upload::Announce(*job_, backend_.limits));
-    GIBBS_ASSIGN_OR_RETURN(ticket_, backend_.scheduler.Enter(upload_->total_bytes()));
+    GIBBS_ASSIGN_OR_RETURN(ticket_,
+                           backend_.scheduler.Enter(record_.caller, upload_->total_bytes()));
   }
   return SubmitIfComplete();
 }
@@ -83,7 +86,8 @@ absl::Status Session::SubmitIfComplete() {
   const std::scoped_lock lock(mutex_);
   record_.bytes_in = upload_->received_bytes();
   if (!upload_->complete() || cancelled_) return absl::OkStatus();
-  Intake intake(backend_.limits.max_pixels);
+  uploaded_ = true;
+  Intake intake(backend_.limits.max_pixels, {backend_.limits.max_labels});
   GIBBS_ASSIGN_OR_RETURN(plan_, PlanJob(*job_, intake));
   GIBBS_ASSIGN_OR_RETURN(outputs_, OutputSet::Match(job_->outputs(), plan_.outputs));
   record_.pixels = intake.pixels();
@@ -97,21 +101,29 @@ absl::Status Session::Submit() {
   return ticket_->Submit(
       {.priority = priority == v1::PRIORITY_UNSPECIFIED ? v1::PRIORITY_NORMAL : priority,
        .memory_bytes = fixed_bytes_ + plan_.working_bytes,
+       .urgent = priority == v1::PRIORITY_HIGH,
        .on_queued =
            [this](int position) {
              v1::RunResponse event;
              event.mutable_queued()->set_position(position);
              Notify(std::move(event));
            },
-       .run = [self = shared_from_this()](absl::Duration waited) { self->Run(waited); }});
+       .run = [self = shared_from_this()](absl::Duration waited,
+                                          bool express) { self->Run(waited, express); }});
 }
 
-void Session::Run(absl::Duration waited) {
+void Session::Run(absl::Duration waited, bool express) {
+  const auto set_running = [this](std::optional<absl::Time> since) {
+    const std::scoped_lock lock(mutex_);
+    running_since_ = since;
+  };
+  set_running(absl::Now());
   v1::RunResponse started;
   started.mutable_started();
   Notify(std::move(started));
 
-  absl::StatusOr<JobResult> result = Guarded([this] { return Execute(); });
+  absl::StatusOr<JobResult> result = Guarded([&] { return Execute(express); });
+  set_running(std::nullopt);
   if (absl::IsAborted(result.status())) {
     const std::scoped_lock lock(mutex_);
     const absl::Status status = cancelled_ ? absl::CancelledError() : Submit();
@@ -134,10 +146,10 @@ void Session::Run(absl::Duration waited) {
   listener_.on_end(std::move(result));
 }
 
-absl::StatusOr<JobResult> Session::Execute() {
+absl::StatusOr<JobResult> Session::Execute(bool express) {
   const v1::RunOptions& options = job_->options();
-  const int threads =
-      std::min(GIBBS_OPTIONAL(options, threads).value_or(kMaxThreads), backend_.limits.threads);
+  const int threads = std::min(GIBBS_OPTIONAL(options, threads).value_or(kMaxThreads),
+                               express ? 1 : backend_.limits.threads);
   JobRun run({GIBBS_OPTIONAL(options, time_budget), &finish_now_, MakeObserver()}, outputs_,
              plan_.working_bytes, [this] {
                for (const ImageField& input : ImageFields(*job_))
@@ -184,6 +196,18 @@ void Session::Cancel(const absl::Status& reason) {
   const std::scoped_lock lock(mutex_);
   if (!recorded_) record_.status.Update(reason);
   if (ticket_) ticket_->Withdraw();
+}
+
+bool Session::Recall() {
+  const std::scoped_lock lock(mutex_);
+  if (uploaded_ && !ticket_->Withdraw()) return false;
+  cancelled_ = true;
+  return true;
+}
+
+absl::Duration Session::RunningFor(absl::Time now) {
+  const std::scoped_lock lock(mutex_);
+  return now - running_since_.value_or(now);
 }
 
 void Session::Record(const absl::Status& status) {

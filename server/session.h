@@ -36,7 +36,7 @@ class Session : public std::enable_shared_from_this<Session> {
     std::function<void(absl::StatusOr<JobResult>)> on_end;
   };
 
-  Session(Backend& backend, std::string peer, Listener listener);
+  Session(Backend& backend, std::string peer, std::string caller, Listener listener);
   // Logs the job, after its client has the answer. Without Record(), its status is what Cancel()
   // was told.
   ~Session();
@@ -47,6 +47,14 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // Stops the work, wherever it is.
   void Cancel(const absl::Status& reason);
+  // Cancels the job unless it has started, and returns whether it did.
+  bool Recall();
+
+  bool uploaded() const { return uploaded_; }
+
+  // Zero unless the job is running.
+  absl::Duration RunningFor(absl::Time now);
+
   // Counts the job, once.
   void Record(const absl::Status& status);
 
@@ -55,8 +63,8 @@ class Session : public std::enable_shared_from_this<Session> {
   absl::Status SubmitIfComplete();
   // The mutex is held.
   absl::Status Submit();
-  void Run(absl::Duration waited);
-  absl::StatusOr<JobResult> Execute();
+  void Run(absl::Duration waited, bool express);
+  absl::StatusOr<JobResult> Execute(bool express);
   RunControl::Observer MakeObserver();
   void Notify(v1::RunResponse event) const;
 
@@ -64,11 +72,13 @@ class Session : public std::enable_shared_from_this<Session> {
   const Listener listener_;
   std::atomic<bool> cancelled_ = false;
   std::atomic<bool> finish_now_ = false;
+  std::atomic<bool> uploaded_ = false;
 
   std::mutex mutex_;  // Guards the ticket's creation, and the record.
   std::unique_ptr<Scheduler::Ticket> ticket_;
   JobRecord record_;
   bool recorded_ = false;
+  std::optional<absl::Time> running_since_;
 
   // The receiving thread's until the job is submitted, and the runner's after.
   std::unique_ptr<v1::Job> job_;

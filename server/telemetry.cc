@@ -7,6 +7,8 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
+#include "server/jobs/job.h"
+
 namespace gibbs {
 
 using prometheus::Counter;
@@ -66,6 +68,11 @@ std::string LogLine(const std::string& event, const LogFields& fields) {
 Telemetry::Telemetry(const Limits& limits, LogSink log)
     : metrics_(std::make_unique<Metrics>()), log_(std::move(log)) {
   metrics_->budget.Set(static_cast<double>(limits.memory_budget_bytes));
+  // Alerts watch these. A counter that first appears at 1 shows no rate.
+  for (const std::string& kind : JobNames()) {
+    for (const char* code : {"INTERNAL", "RESOURCE_EXHAUSTED"})
+      metrics_->jobs.Add({{"kind", kind}, {"code", code}});
+  }
 }
 
 Telemetry::~Telemetry() = default;
@@ -97,6 +104,7 @@ void Telemetry::LogJob(const JobRecord& job) const {
   LogFields fields = {{"kind", job.kind},
                       {"code", absl::StatusCodeToString(job.status.code())},
                       {"peer", job.peer},
+                      {"caller", job.caller},
                       {"pixels", static_cast<double>(job.pixels)},
                       {"bytes_in", static_cast<double>(job.bytes_in)},
                       {"bytes_out", static_cast<double>(job.bytes_out)},

@@ -22,6 +22,7 @@ namespace gibbs {
 struct JobRecord {
   std::string kind = "unknown";
   std::string peer;
+  std::string caller;
   absl::Status status;
   int64_t pixels = 0;
   int64_t bytes_in = 0;

@@ -9,7 +9,11 @@ namespace gibbs {
 
 absl::StatusOr<Upload> Upload::Announce(v1::Job& job, const Limits& limits) {
   Upload upload;
-  for (const auto& [path, image] : ImageFields(job)) {
+  const std::vector<ImageField> inputs = ImageFields(job);
+  if (std::ssize(inputs) > limits.max_frames)
+    return Exhausted("the job has ", inputs.size(), " inputs, but max_frames is ",
+                     limits.max_frames);
+  for (const auto& [path, image] : inputs) {
     const int64_t announced = image->chunked_size();
     GIBBS_REQUIRE(announced >= 0, path, ": chunked_size is negative");
     GIBBS_REQUIRE(announced == 0 || image->data().empty(), path,

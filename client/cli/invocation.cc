@@ -9,6 +9,7 @@
 #include "client/cli/files.h"
 #include "client/cli/job_commands.h"
 #include "proto/fields.h"
+#include "proto/tokens.h"
 
 namespace gibbs {
 namespace {
@@ -26,6 +27,10 @@ struct Arguments {
   std::string spec;
   std::vector<std::string> spec_inputs;
   std::string spec_solver;
+  std::string authority_file;
+  std::string certificate_file;
+  std::string key_file;
+  std::string token_file;
 };
 
 void AddField(CLI::App& command, const FieldFlag& flag, bool positional, Arguments& arguments) {
@@ -49,17 +54,34 @@ void AddOutput(CLI::App& command, v1::OutputKind kind, Arguments& arguments) {
       ->group("Outputs");
 }
 
-void AddServerOptions(CLI::App& command, Invocation& invocation) {
+void AddServerOptions(CLI::App& command, Invocation& invocation, Arguments& arguments) {
+  Connection& server = invocation.server;
+  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+    command.add_option(name, value, help)->type_name(type)->group("Server");
+  };
+  add("--server", server.address, "HOST:PORT",
+      "A running gibbsd, or replicas with commas between. Default: run in this process.");
   command
-      .add_option("--server", invocation.server, "A running gibbsd. Default: run in this process.")
-      ->type_name("HOST:PORT");
+      .add_flag("--tls", server.tls,
+                "Use TLS, trusting the system's authorities. The next four imply it.")
+      ->group("Server");
+  add("--tls-ca", arguments.authority_file, "FILE",
+      "The authority that signed the server's certificate.");
+  add("--tls-cert", arguments.certificate_file, "FILE", "This client's certificate.");
+  add("--tls-key", arguments.key_file, "FILE", "Its private key.");
+  add("--tls-name", server.server_name, "NAME",
+      "The name in the server's certificate. Default: the host.");
+  add("--token-file", arguments.token_file, "FILE",
+      "Send its first token; only over TLS or to loopback.");
+  add("--retry-seconds", server.retry_seconds, "X",
+      "How long to retry while the server is busy. Default: 60.");
   command.add_flag("--json", invocation.json,
                    "Print only the summary on standard output, as JSON.");
 }
 
 void AddJobOptions(CLI::App& command, Invocation& invocation, Arguments& arguments) {
   for (const FieldFlag& flag : FlagsOf("options")) AddField(command, flag, false, arguments);
-  AddServerOptions(command, invocation);
+  AddServerOptions(command, invocation, arguments);
   command.add_flag("-q,--quiet", invocation.quiet, "Print no progress.");
   command
       .add_option("-o,--output", arguments.outputs[v1::OUTPUT_KIND_UNSPECIFIED],
@@ -105,9 +127,10 @@ void AddCommands(CLI::App& app, Invocation& invocation, Arguments& arguments) {
         ->group("Outputs");
   }
 
-  AddServerOptions(*app.add_subcommand("health", "Check that the service is serving."), invocation);
+  AddServerOptions(*app.add_subcommand("health", "Check that the service is serving."), invocation,
+                   arguments);
   AddServerOptions(*app.add_subcommand("info", "Show the service's version, threads and limits."),
-                   invocation);
+                   invocation, arguments);
 }
 
 absl::Status LoadSpec(const Arguments& arguments, Invocation& invocation) {
@@ -139,6 +162,24 @@ absl::Status LoadSpec(const Arguments& arguments, Invocation& invocation) {
   if (arguments.spec_solver.empty()) return absl::OkStatus();
 
   return ApplyFlag(*find("solver"), arguments.spec_solver, invocation.job, invocation.sources);
+}
+
+absl::Status LoadCredentials(const Arguments& arguments, Invocation& invocation) {
+  Connection& server = invocation.server;
+  for (const auto& [path, text] : {std::pair(arguments.authority_file, &server.authority),
+                                   {arguments.certificate_file, &server.certificate},
+                                   {arguments.key_file, &server.private_key},
+                                   {arguments.token_file, &server.token}}) {
+    if (path.empty()) continue;
+    GIBBS_ASSIGN_OR_RETURN(*text, ReadFile(path));
+    GIBBS_REQUIRE(!text->empty(), path, " is empty");
+    invocation.sources[path] = path;  // So that no output replaces it.
+  }
+  if (server.token.empty()) return absl::OkStatus();
+  GIBBS_ASSIGN_OR_RETURN(const std::vector<NamedToken> tokens,
+                         Prefixed(arguments.token_file + ": ", ParseTokens(server.token)));
+  server.token = tokens[0].token;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::Format> FormatOf(const std::string& path) {
@@ -186,7 +227,7 @@ absl::StatusOr<std::variant<Invocation, int>> ParseCommandLine(int argc, const c
   app.require_subcommand(0, 1);
   Invocation invocation;
   Arguments arguments;
-  AddServerOptions(app, invocation);
+  AddServerOptions(app, invocation, arguments);
   AddCommands(app, invocation, arguments);
   try {
     app.parse(argc, argv);
@@ -197,6 +238,7 @@ absl::StatusOr<std::variant<Invocation, int>> ParseCommandLine(int argc, const c
     std::cerr << app.help();
     return kUsageError;
   }
+  GIBBS_RETURN_IF_ERROR(LoadCredentials(arguments, invocation));
   const std::string name = app.get_subcommands().front()->get_name();
   if (name == "health" || name == "info") {
     invocation.action = name == "health" ? Invocation::Action::kHealth : Invocation::Action::kInfo;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/cli/field_flags.h"
+#include "client/connection.h"
 
 namespace gibbs {
 
@@ -13,7 +14,7 @@ struct Invocation {
   enum class Action { kJob, kHealth, kInfo };
 
   Action action = Action::kJob;
-  std::string server;  // Empty: run the service in this process.
+  Connection server;  // Without an address, the service runs in this process.
   bool json = false;
   bool quiet = false;
   v1::Job job;

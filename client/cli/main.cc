@@ -55,6 +55,7 @@ absl::Status RunJob(const Client& client, Invocation& invocation, Interrupter& i
       std::move(invocation.job),
       [&](const v1::RunResponse& event) {
         if (display) display->Show(event);
+        if (event.has_started()) trace.clear();
         if (event.has_progress()) trace.push_back(event.progress());
       },
       &interrupter);
@@ -114,14 +115,15 @@ Limits EmbeddedLimits(const v1::RunOptions& options) {
   const bool is_job = invocation.action == Invocation::Action::kJob;
   Interrupter* interrupter = is_job ? &InterruptOnSignals() : nullptr;
   absl::StatusOr<std::unique_ptr<Server>> embedded = nullptr;
-  if (invocation.server.empty())
+  if (invocation.server.address.empty())
     embedded = Server::Start({.limits = EmbeddedLimits(invocation.job.options())});
   if (!embedded.ok()) Exit(embedded.status());
-  const Client client =
-      *embedded ? Client((*embedded)->InProcessChannel()) : Client::Connect(invocation.server);
+  const absl::StatusOr<Client> client =
+      *embedded ? Client((*embedded)->InProcessChannel()) : Client::Open(invocation.server);
+  if (!client.ok()) Exit(client.status());
   const absl::Status status =
-      is_job ? RunJob(client, invocation, *interrupter) : Query(client, invocation);
-  Exit(absl::IsUnavailable(status) ? Prefixed(invocation.server + ": ", status) : status);
+      is_job ? RunJob(*client, invocation, *interrupter) : Query(*client, invocation);
+  Exit(absl::IsUnavailable(status) ? Prefixed(invocation.server.address + ": ", status) : status);
 }
 
 }  // namespace

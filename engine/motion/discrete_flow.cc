@@ -20,9 +20,7 @@ absl::StatusOr<DiscreteFlow> SolveDiscreteFlow(const PicturePair& pair, FlowWind
   const Extent extent = pair.first.extent();
   const int labels = window.labels();
   const auto u = [&](int label) { return window.step * (label % window.side() - window.radius); };
-  const auto v = [&](int label) {
-    return window.step * (label / window.side() - window.radius);
-  };  // NOLINT(bugprone-integer-division)
+  const auto v = [&](int label) { return u(label / window.side()); };
   const Interpolator second(pair.second);
   Image unary(extent, labels);
   std::vector<double> matrix;

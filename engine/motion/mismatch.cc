@@ -178,7 +178,9 @@ void AdoptFarMatches(const Image& first, const Image& second, int radius, Image&
   const Image warped = Interpolator(second).Warp(flow, &inside);
   // Nothing can be said against a flow that leaves the picture.
   const Image present = BoxMean(Mismatch(first, warped, inside, 0), kReach);
-  const auto [best, claimed] = Search(first, second, radius);
+  const Matches matches = Search(first, second, radius);
+  const Image& best = matches.best;
+  const Image& claimed = matches.claimed;
 
   ForEachRow(flow.extent(), 8, [&](int y) {
     for (int x = 0; x < flow.width(); ++x) {

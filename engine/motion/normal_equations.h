@@ -4,8 +4,6 @@
 #include <cmath>
 #include <optional>
 
-#include <algorithm>
-
 #include "engine/motion/homography.h"
 
 namespace gibbs {

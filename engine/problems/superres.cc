@@ -49,7 +49,8 @@ void EstimateShifts(const std::vector<Image>& frames, SuperresResult& result) {
 // shifts of at most half a pixel.
 Observed Stack(const std::vector<Image>& frames, const std::vector<double>& weights, double sigma,
                std::vector<Shift>& shifts) {
-  const auto [extent, channels] = Space::Of(frames[0]);
+  const Extent extent = frames[0].extent();
+  const int channels = frames[0].channels();
   const int count = static_cast<int>(frames.size());
   Observed observed{
       .values = {extent, count * channels}, .weights = {extent, count}, .channels = channels};

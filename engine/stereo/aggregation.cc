@@ -66,12 +66,13 @@ void AggregateRow(const uint8_t* edges, const std::array<float, 256>& links, int
 void AggregateColumns(const Planes<uint8_t>& edges, const std::array<float, 256>& links, int begin,
                       int count, CostVolume& volume, Image& masses) {
   constexpr int kMostColumns = 64;
-  const auto [left, top, size] = volume.region();
+  const Tile region = volume.region();
+  const Extent size = region.size;
   const int pitch = volume.pitch();
   std::array<int16_t, kMostColumns> shares;
   std::array<float, kMostColumns> link;
   const auto link_below = [&](int y) HWY_ATTR {
-    const uint8_t* steps = edges.Row(top + y, 1) + left + begin;
+    const uint8_t* steps = edges.Row(region.top + y, 1) + region.left + begin;
     for (int x = 0; x < count; ++x) link[x] = links[steps[x]];
   };
   const auto move = [&](int y, int towards) HWY_ATTR {

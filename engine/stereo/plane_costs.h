@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tuple>
 #include <vector>
 
 #include "engine/stereo/cost_volume.h"
@@ -16,7 +17,9 @@ struct Plane {
   float At(int x, int y) const {
     return per_x * static_cast<float>(x) + per_y * static_cast<float>(y) + offset;
   }
-  auto operator<=>(const Plane&) const = default;
+  bool operator<(const Plane& other) const {
+    return std::tie(per_x, per_y, offset) < std::tie(other.per_x, other.per_y, other.offset);
+  }
 };
 
 // Each plane's costs, interpolated between those of the whole disparities from `least` on. A plane

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "engine/core/opencv_view.h"
@@ -33,7 +34,7 @@ void QuantizeRow(const Image& picture, int row, Planes<int16_t>& grey, Planes<ui
     uint8_t* HWY_RESTRICT to = bytes.Row(row, channel);
     const float* from = colours[channel];
     for (int x = 0; x < width; ++x)
-      to[x] = static_cast<uint8_t>(std::clamp(static_cast<int>(from[x] + 0.5F), 0, 255));
+      to[x] = static_cast<uint8_t>(std::clamp(static_cast<int>(std::rint(from[x])), 0, 255));
   }
   int16_t* HWY_RESTRICT levels = grey.Row(row) + kReach;
   for (int x = 0; x < width; ++x)

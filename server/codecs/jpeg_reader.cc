@@ -3,16 +3,18 @@
 #include <jerror.h>
 
 #include <array>
+#include <atomic>
 
 #include "engine/core/cancellation.h"
 #include "server/codecs/codec.h"
+#include "server/codecs/jpeg.h"
 #include "server/codecs/orientation.h"
 
 namespace gibbs {
 namespace {
 
 // Each scan is a pass over the image, and takes only a few bytes of the file.
-constexpr int kMaxScans = 100;
+std::atomic<int> max_scans = 100;
 
 [[noreturn]] void Fail(j_common_ptr decoder) {
   if (decoder->err->msg_code == JWRN_JPEG_EOF) throw CodecError("the file is cut short");
@@ -30,12 +32,14 @@ void FailOnLostData(j_common_ptr decoder, int level) {
 
 void CheckProgress(j_common_ptr decoder) {
   ThrowIfCancelled();
-  if (reinterpret_cast<j_decompress_ptr>(decoder)->input_scan_number > kMaxScans) {
-    throw CodecError("it has more than the limit of ", kMaxScans, " scans");
+  if (reinterpret_cast<j_decompress_ptr>(decoder)->input_scan_number > max_scans) {
+    throw CodecError("it has more than the limit of ", max_scans.load(), " scans");
   }
 }
 
 }  // namespace
+
+void LimitJpegScans(int most) { max_scans = most; }
 
 JpegReader::JpegReader(std::string_view file) {
   get()->err = jpeg_std_error(&errors_);

@@ -15,6 +15,9 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
   options.restoration.levels = GIBBS_OPTIONAL(spec, levels);
   options.restoration.label_solver = OptionalEnum<MrfSolver>(spec.label_solver());
   GIBBS_ASSIGN_OR_RETURN(const Method method, DenoiseMethod(options, spec.has_mask()));
+  if (method.solver == RestorationSolver::kLabels)
+    GIBBS_RETURN_IF_ERROR(
+        intake.label_limit().Check("levels", options.restoration.levels.value_or(kDefaultLevels)));
   GIBBS_ASSIGN_OR_RETURN(const Input input,
                          intake.OpenImageOrVolume("image", spec.image(), spec.volume()));
   GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> mask,

@@ -18,6 +18,8 @@ absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
       .occlusions = WantsOutput(job, v1::OUTPUT_KIND_OCCLUSION)};
   GIBBS_ASSIGN_OR_RETURN(options.solver, ReadSolverOptions(job, spec.solver_options()));
   GIBBS_RETURN_IF_ERROR(options.Validate());
+  if (options.ChooseModel() == FlowModel::kDiscrete)
+    GIBBS_RETURN_IF_ERROR(intake.label_limit().Check("radius", options.Window().labels()));
   GIBBS_ASSIGN_OR_RETURN(const Input first, intake.Open("first", spec.first(), Intake::Pixels(2)));
   GIBBS_ASSIGN_OR_RETURN(const Input second,
                          intake.Open("second", spec.second(), Intake::Pixels(2)));

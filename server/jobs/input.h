@@ -67,10 +67,22 @@ class Input {
   Axes axes_;
 };
 
+struct LabelLimit {
+  int most = kMaxLabels;
+
+  absl::Status Check(absl::string_view field, int labels) const {
+    return labels <= most
+               ? absl::OkStatus()
+               : Exhausted(field, ": that makes ", labels, " labels, but max_labels is ", most);
+  }
+};
+
 // Opens a job's inputs, holds them to the limits, and adds up what decoding them will take.
 class Intake {
  public:
-  explicit Intake(int64_t max_pixels) : max_pixels_(max_pixels) {}
+  Intake(int64_t max_pixels, LabelLimit labels) : max_pixels_(max_pixels), labels_(labels) {}
+
+  LabelLimit label_limit() const { return labels_; }
 
   // Gives the number of spatial axes of a shape, or nothing if the shape does not fit.
   struct Form {
@@ -104,6 +116,7 @@ class Intake {
 
  private:
   int64_t max_pixels_;
+  LabelLimit labels_;
   double decoder_bytes_ = 0;
   int64_t pixels_ = 0;
 };

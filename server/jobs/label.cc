@@ -21,6 +21,7 @@ struct LabelJob {
   std::optional<Input> initial;
   std::optional<Input> adjacency;
   LabelOptions options;
+  LabelLimit label_limit;
   bool overlay = false;
 
   double Bytes(int classes) const {
@@ -78,6 +79,7 @@ void Summarize(const LabelResult& result, v1::LabelSummary& chosen) {
 
 // The summary carries the model, and must fit in one message.
 absl::Status CheckModelSize(const LabelJob& job, int classes) {
+  GIBBS_RETURN_IF_ERROR(job.label_limit.Check("classes", classes));
   const LabelOptions& options = job.options;
   const size_t bands = job.bands.axes().channels;
   const bool gaussian = !options.model && options.likelihood == Likelihood::kGaussian;
@@ -146,6 +148,7 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
     GIBBS_ASSIGN_OR_RETURN(job.adjacency,
                            OpenLabelMatrix(intake, "adjacency", spec.adjacency(), std::nullopt));
   }
+  job.label_limit = intake.label_limit();
   const int classes =
       job.train ? kAssumedClasses : std::max(spec.classes(), spec.model().classes_size());
   if (!job.train) GIBBS_RETURN_IF_ERROR(CheckModelSize(job, classes));

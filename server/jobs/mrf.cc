@@ -64,6 +64,7 @@ absl::StatusOr<MrfInputs> OpenInputs(const v1::MrfSpec& spec, Intake& intake) {
   MrfInputs inputs;
   GIBBS_ASSIGN_OR_RETURN(inputs.unary, intake.Open("unary", spec.unary(), costs));
   const Axes& axes = inputs.unary.axes();
+  GIBBS_RETURN_IF_ERROR(intake.label_limit().Check("unary", axes.channels));
   inputs.size = {axes.extent, axes.channels};
   GIBBS_ASSIGN_OR_RETURN(inputs.pairwise,
                          OpenLabelMatrix(intake, "pairwise", spec.pairwise(), axes.channels));

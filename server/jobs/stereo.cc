@@ -21,6 +21,7 @@ struct StereoJob {
   Input right;
   StereoOptions options;
   std::optional<Calibration> calibration;
+  LabelLimit label_limit;
   int threads = 1;
   double estimate_seconds = 0;
 
@@ -75,6 +76,7 @@ absl::Status Run(StereoJob& job, JobRun& state) {
     const RunControl clock;
     GIBBS_ASSIGN_OR_RETURN(job.options.range, EstimateDisparities(left.pixels, right.pixels));
     job.estimate_seconds = clock.seconds();
+    GIBBS_RETURN_IF_ERROR(job.label_limit.Check("disparities", job.options.range->count()));
     GIBBS_RETURN_IF_ERROR(state.Reserve(job.Bytes()));
   }
   GIBBS_ASSIGN_OR_RETURN(const StereoResult result,
@@ -135,6 +137,9 @@ absl::StatusOr<JobPlan> PlanStereo(const v1::Job& request, Intake& intake) {
                   "calibration: depth, a cloud and a mesh need one");
   if (spec.has_disparities()) options.range = {spec.disparities().min(), spec.disparities().max()};
   GIBBS_RETURN_IF_ERROR(options.Validate(axes.extent));
+  job->label_limit = intake.label_limit();
+  if (options.range)
+    GIBBS_RETURN_IF_ERROR(job->label_limit.Check("disparities", options.range->count()));
   job->threads = ThreadCount();
   plan.working_bytes = job->Bytes();
   plan.run = [job](JobRun& state) { return Run(*job, state); };

@@ -52,16 +52,16 @@ class Bench:
         return [float(word) for word in self.output(program, *arguments).split()]
 
     @contextlib.contextmanager
-    def server(self) -> Iterator[dict[str, str]]:
-        """Gives the addresses of a gibbsd on loopback."""
+    def server(self, *flags: str) -> Iterator[dict[str, str]]:
+        """Gives the addresses and the process number of a gibbsd on loopback."""
         log = Path("gibbsd.log")
         with log.open("w") as sink, subprocess.Popen(
-                [self.bin / "gibbsd", "--listen=127.0.0.1:0", "--metrics=127.0.0.1:0"],
+                [self.bin / "gibbsd", "--listen=127.0.0.1:0", "--metrics=127.0.0.1:0", *flags],
                 stderr=sink) as process:
             while "\n" not in log.read_text():
                 time.sleep(0.01)
             try:
-                yield json.loads(log.read_text().splitlines()[0])
+                yield {**json.loads(log.read_text().splitlines()[0]), "pid": str(process.pid)}
             finally:
                 process.terminate()
 

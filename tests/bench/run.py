@@ -10,6 +10,7 @@ from energies import cuts, large_cut, stereo_energies
 from harness import Bench
 from inverse import superresolution, tomography
 from jpeg import jpeg
+from load import load
 from motion import flow, registration
 from photograph import large_photograph
 from segmentation import grabcut, labeling
@@ -18,7 +19,8 @@ from tv import service, tv
 
 SUITES = {suite.__name__: suite for suite in (
     tv, service, denoising, deblurring, superresolution, tomography, jpeg, large_photograph,
-    stereo_energies, cuts, large_cut, grabcut, labeling, stereo, large_stereo, flow, registration)}
+    stereo_energies, cuts, large_cut, grabcut, labeling, stereo, large_stereo, flow, registration,
+    load)}
 
 
 def main() -> None:

@@ -31,18 +31,25 @@ def wait_until(condition):
 
 
 class Server:
-    def __init__(self, log, *flags):
+    def __init__(self, log, *flags, env=None):
         from gibbs.v1.service_pb2_grpc import GibbsServiceStub
         self.log = log
+        self.killed = False
         with open(log, "w") as sink:
             self.process = subprocess.Popen(
-                [BIN / "gibbsd", "--listen=127.0.0.1:0", "--metrics=127.0.0.1:0", *flags],
-                stderr=sink)
+                [BIN / "gibbsd", "--listen=127.0.0.1:0", "--metrics=127.0.0.1:0",
+                 "--grace_seconds=0", *flags],
+                stderr=sink, env={**os.environ, **(env or {})})
         wait_until(self.events)
         self.address = self.events()[0]["address"]
         self.metrics_address = self.events()[0]["metrics"]
         self.channel = grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)])
         self.stub = GibbsServiceStub(self.channel)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.killed = True
 
     def events(self):
         lines = self.log.read_text().split("\n")[:-1]
@@ -66,14 +73,14 @@ class Server:
 def start_server(tmp_path):
     servers = []
 
-    def start(*flags):
-        servers.append(Server(tmp_path / f"server{len(servers)}.log", *flags))
+    def start(*flags, env=None):
+        servers.append(Server(tmp_path / f"server{len(servers)}.log", *flags, env=env))
         return servers[-1]
 
     yield start
     for server in servers:
         server.process.terminate()
-        assert server.process.wait(60) == 0
+        assert server.process.wait(60) == 0 or server.killed
         server.channel.close()
 
 

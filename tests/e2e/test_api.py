@@ -137,7 +137,7 @@ def test_a_client_that_does_not_read_never_stalls_the_solver(server):
 
 
 def test_the_queue_orders_refuses_and_forgets(start_server):
-    server = start_server("--max_running_jobs=1", "--max_queued_jobs=2")
+    server = start_server("--max_running_jobs=1", "--max_queued_jobs=2", "--express_bytes=1")
     running = OpenCall(server, endless())
     running.next("started")
     low = OpenCall(server, denoise(options={"priority": "PRIORITY_LOW"}))

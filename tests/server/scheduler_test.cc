@@ -25,15 +25,20 @@ struct Job {
   absl::Notification ended;
   std::atomic<int> position = 0;
   absl::Duration waited;
+  bool express = false;
 };
+
+constexpr int kUrgent = 9;
 
 class SchedulerTest : public testing::Test {
  protected:
-  void Start(int runners) {
+  void Start(int runners, double caller_share = 1) {
     const Limits limits{.max_queued_jobs = 3,
                         .max_queued_bytes = 50,
+                        .caller_share = caller_share,
                         .max_running_jobs = runners,
-                        .memory_budget_bytes = 100};
+                        .memory_budget_bytes = 100,
+                        .express_bytes = 10};
     scheduler_.emplace(
         limits, [this] { return absl::FromUnixSeconds(seconds_); },
         [this](const Scheduler::Load& load) {
@@ -44,15 +49,17 @@ class SchedulerTest : public testing::Test {
 
   Job& Submit(int priority, double memory = 1) {
     Job& job = jobs_.emplace_back();
-    job.ticket = scheduler_->Enter(1).value();
+    job.ticket = scheduler_->Enter("", 1).value();
     EXPECT_TRUE(job.ticket->Submit(TaskOf(job, priority, memory)).ok());
     return job;
   }
 
   static Scheduler::Task TaskOf(Job& job, int priority, double memory) {
-    return {priority, memory, [&job](int position) { job.position = position; },
-            [&job](absl::Duration waited) {
+    return {priority, memory, priority == kUrgent,
+            [&job](int position) { job.position = position; },
+            [&job](absl::Duration waited, bool express) {
               job.waited = waited;
+              job.express = express;
               job.started.Notify();
               job.let_go.WaitForNotification();
               job.ended.Notify();
@@ -134,13 +141,39 @@ TEST_F(SchedulerTest, AWithdrawnJobNeverRuns) {
   dropped.ticket.reset();
 }
 
+TEST_F(SchedulerTest, OnlyASmallUrgentJobTakesTheExpressRunner) {
+  Start(1);
+  Job& running = Submit(0);
+  Job& large = Submit(kUrgent, 20);
+  Job& small = Submit(kUrgent, 5);
+  small.started.WaitForNotification();
+  EXPECT_TRUE(small.express);
+  EXPECT_EQ(large.position, 1);
+  for (Job* job : {&small, &running, &large}) job->let_go.Notify();
+  large.ended.WaitForNotification();
+  EXPECT_FALSE(large.express);
+}
+
+TEST_F(SchedulerTest, OneCallerCannotFillTheQueue) {
+  Start(1, 0.5);
+  const auto first = scheduler_->Enter("greedy", 20);
+  const absl::Status bytes = scheduler_->Enter("greedy", 10).status();
+  const auto second = scheduler_->Enter("greedy", 0);
+  for (const absl::Status& refusal : {bytes, scheduler_->Enter("greedy", 0).status()}) {
+    EXPECT_THAT(refusal.ToString(), HasSubstr("its share of the queue"));
+    EXPECT_TRUE(refusal.GetPayload(kRetryPayload).has_value());
+  }
+  EXPECT_TRUE(scheduler_->Enter("other", 30).ok());
+  EXPECT_FALSE(scheduler_->Enter("other", 51).status().GetPayload(kRetryPayload).has_value());
+}
+
 TEST_F(SchedulerTest, RefusalsNameTheLimit) {
   Start(1);
-  const auto first = scheduler_->Enter(40);
-  EXPECT_THAT(scheduler_->Enter(11).status().ToString(), HasSubstr("max_queued_bytes is 50"));
-  const auto second = scheduler_->Enter(0);
-  const auto third = scheduler_->Enter(10);
-  EXPECT_THAT(scheduler_->Enter(0).status().ToString(),
+  const auto first = scheduler_->Enter("", 40);
+  EXPECT_THAT(scheduler_->Enter("", 11).status().ToString(), HasSubstr("max_queued_bytes is 50"));
+  const auto second = scheduler_->Enter("", 0);
+  const auto third = scheduler_->Enter("", 10);
+  EXPECT_THAT(scheduler_->Enter("", 0).status().ToString(),
               HasSubstr("RESOURCE_EXHAUSTED: the queue is full: max_queued_jobs is 3"));
   EXPECT_THAT((*first)->Submit({.memory_bytes = 101}).ToString(),
               HasSubstr("memory_budget_bytes is 100"));

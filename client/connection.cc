@@ -1,0 +1,82 @@
+#include "client/connection.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <grpcpp/create_channel.h>
+#include <netdb.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "proto/transport.h"
+
+namespace gibbs {
+namespace {
+
+// Round robin, without the replicas that are shutting down.
+constexpr const char* kServiceConfig =
+    R"({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})";
+
+// gRPC takes several addresses only as numbers of one family, so IPv4 ones are written as IPv6.
+absl::StatusOr<std::vector<std::string>> Resolve(const std::vector<std::string>& addresses) {
+  std::vector<std::string> numeric;
+  for (const std::string& address : addresses) {
+    const addrinfo wanted{
+        .ai_flags = AI_V4MAPPED | AI_ALL, .ai_family = AF_INET6, .ai_socktype = SOCK_STREAM};
+    const std::string port = address.substr(address.rfind(':') + 1);
+    addrinfo* found = nullptr;
+    if (const int error = getaddrinfo(HostOf(address).c_str(), port.c_str(), &wanted, &found);
+        error != 0)
+      return absl::UnavailableError(
+          absl::StrCat("cannot find ", address, ": ", gai_strerror(error)));
+    for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
+      std::array<char, NI_MAXHOST> host{};
+      getnameinfo(each->ai_addr, each->ai_addrlen, host.data(), host.size(), nullptr, 0,
+                  NI_NUMERICHOST);
+      numeric.push_back(absl::StrCat("[", host.data(), "]:", port));
+    }
+    freeaddrinfo(found);
+  }
+  return numeric;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& connection) {
+  const bool tls = connection.tls || !connection.authority.empty() ||
+                   !connection.certificate.empty() || !connection.server_name.empty();
+  GIBBS_REQUIRE(connection.certificate.empty() == connection.private_key.empty(),
+                "a client's certificate and its key go together");
+  const std::vector<std::string> addresses =
+      absl::StrSplit(connection.address, absl::ByAnyChar(", "), absl::SkipEmpty());
+  GIBBS_REQUIRE(!addresses.empty(), "the server's address is empty");
+  GIBBS_REQUIRE(connection.token.empty() || tls || std::ranges::all_of(addresses, IsLoopback),
+                "will not send a token to ", connection.address, " without TLS");
+
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Images go to the named server and no other.
+  for (const auto& [name, value] : kTransportSettings) arguments.SetInt(name, value);
+  arguments.SetServiceConfigJSON(kServiceConfig);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  std::string target = addresses[0];
+  if (addresses.size() > 1) {
+    GIBBS_ASSIGN_OR_RETURN(const std::vector<std::string> numeric, Resolve(addresses));
+    target = "ipv6:" + absl::StrJoin(numeric, ",");
+  }
+  if (!connection.server_name.empty() || addresses.size() > 1)
+    arguments.SetSslTargetNameOverride(connection.server_name.empty() ? HostOf(addresses[0])
+                                                                      : connection.server_name);
+  return grpc::CreateCustomChannel(
+      target,
+      tls ? grpc::SslCredentials(
+                {connection.authority, connection.private_key, connection.certificate})
+          : grpc::InsecureChannelCredentials(),
+      arguments);
+}
+
+}  // namespace gibbs
