@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Gibbs VERSION 0.2.0 LANGUAGES C CXX)
 
 option(GIBBS_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(GIBBS_SANITIZE "With clang: AddressSanitizer, UBSan and the fuzz targets" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -16,6 +17,16 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno -fno-trapping-math)
 add_compile_definitions(GIBBS_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,--as-needed)
+if(GIBBS_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function
+                 -fno-sanitize-recover=all)
+  # Tracing every comparison would slow the kernels tenfold.
+  add_compile_options(${sanitizers} -fno-sanitize-coverage=trace-cmp,stack-depth -O1 -gline-tables-only)
+  add_link_options(${sanitizers})
+  # Instrumented for every instruction set, this one file takes longer to build than the engine's rest.
+  set_source_files_properties(engine/mrf/grid_messages.cc PROPERTIES
+                              COMPILE_DEFINITIONS HWY_COMPILE_ONLY_SCALAR)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

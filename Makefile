@@ -2,12 +2,13 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 DATA ?= ../shared/data
+FUZZ_SECONDS ?= 600
 PYTHON ?= /usr/bin/python3
 
 configure = cmake -S . -B $(BUILD) $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) --log-level=WARNING
 compile = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test test-deploy bench lint clean
+.PHONY: all demo test test-deploy races sanitize fuzz bench lint clean
 
 all:
 	deploy/install.sh build
@@ -23,6 +24,23 @@ test:
 	$(configure) -DGIBBS_BUILD_TESTS=ON
 	$(compile)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+races:
+	deploy/install.sh build test
+	$(configure) -DGIBBS_BUILD_TESTS=ON
+	$(compile) --target gibbs_race_tests
+	setarch --addr-no-randomize $(BUILD)/bin/gibbs_race_tests --gtest_repeat=20 --gtest_brief=1
+
+sanitize:
+	deploy/install.sh build test sanitize
+	CC=clang CXX=clang++ cmake -S . -B $(BUILD)-sanitize -G Ninja --log-level=WARNING \
+	  -DCMAKE_BUILD_TYPE=None -DGIBBS_BUILD_TESTS=ON -DGIBBS_SANITIZE=ON
+	cmake --build $(BUILD)-sanitize --parallel $(JOBS) --target gibbs_tests gibbs_fuzzers gibbsd gibbs
+	setarch --addr-no-randomize ctest --test-dir $(BUILD)-sanitize --parallel $(JOBS) \
+	  --output-on-failure --no-tests=error --exclude-regex 'e2e.test_(cli|de|di|inverse|corr)'
+
+fuzz: sanitize
+	$(PYTHON) -B tests/fuzz/run.py $(BUILD)-sanitize $(FUZZ_SECONDS)
 
 test-deploy: all
 	deploy/install.sh test deploy
@@ -44,4 +62,4 @@ lint:
 	.ci/lint $(BUILD) $(JOBS)
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(BUILD)-sanitize

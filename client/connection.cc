@@ -17,10 +17,6 @@
 namespace gibbs {
 namespace {
 
-// Round robin, without the replicas that are shutting down.
-constexpr const char* kServiceConfig =
-    R"({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})";
-
 // gRPC takes several addresses only as numbers of one family, so IPv4 ones are written as IPv6.
 absl::StatusOr<std::vector<std::string>> Resolve(const std::vector<std::string>& addresses) {
   std::vector<std::string> numeric;
@@ -60,7 +56,8 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& con
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Images go to the named server and no other.
   for (const auto& [name, value] : kTransportSettings) arguments.SetInt(name, value);
-  arguments.SetServiceConfigJSON(kServiceConfig);
+  // Without gRPC's health checks: behind a proxy, one replica's answer would stand for all.
+  arguments.SetLoadBalancingPolicyName("round_robin");
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
   std::string target = addresses[0];

@@ -82,6 +82,7 @@ bool Scheduler::Start(std::multimap<absl::Time, Entry>::iterator entry, Lane& la
   load_.reserved_bytes += bytes;
   ++load_.running;
   ++lane.running;
+  entry->second.crowded = IsSmall(entry->second.task) && (&lane == &express_ || queue_.size() > 1);
   lane.starting.push_back(std::move(entry->second));
   queue_.erase(entry);
   lane.wake.notify_one();
@@ -90,8 +91,7 @@ bool Scheduler::Start(std::multimap<absl::Time, Entry>::iterator entry, Lane& la
 
 void Scheduler::Dispatch() {
   const auto is_express = [this](const auto& item) {
-    return item.second.task.urgent &&
-           item.second.task.memory_bytes < static_cast<double>(limits_.express_bytes);
+    return item.second.task.urgent && IsSmall(item.second.task);
   };
   // On an idle server, an ordinary runner has all the threads to offer.
   if (ordinary_.running > 0) Start(std::ranges::find_if(queue_, is_express), express_);
@@ -115,7 +115,7 @@ void Scheduler::RunTasks(Lane& lane) {
       const Entry entry = std::move(lane.starting.front());
       lane.starting.pop_front();
       lock.unlock();
-      entry.task.run(clock_() - entry.submitted, &lane == &express_);
+      entry.task.run(clock_() - entry.submitted, entry.crowded);
     }
     lock.lock();
     --load_.running;

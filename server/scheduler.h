@@ -42,9 +42,9 @@ class Scheduler {
     bool urgent = false;
     // Told the place in the queue, from 1, when it changes. It must not call the scheduler.
     std::function<void(int position)> on_queued;
-    // Runs on one of the scheduler's threads, and must not throw. An express task should start no
-    // others.
-    std::function<void(absl::Duration waited, bool express)> run;
+    // Runs on one of the scheduler's threads, and must not throw. With `crowded` it is small and
+    // the cores are taken, so it had better use only that thread.
+    std::function<void(absl::Duration waited, bool crowded)> run;
   };
 
   // A job's claim on the scheduler: first a place in the queue, then its memory. It must outlive
@@ -92,6 +92,7 @@ class Scheduler {
     Task task;
     absl::Time submitted;
     int position = 0;
+    bool crowded = false;
   };
 
   struct Lane {
@@ -107,6 +108,9 @@ class Scheduler {
   };
 
   void SetWaiting(Ticket& ticket, bool waiting);
+  bool IsSmall(const Task& task) const {
+    return task.memory_bytes < static_cast<double>(limits_.express_bytes);
+  }
   // Whether the entry could start.
   bool Start(std::multimap<absl::Time, Entry>::iterator entry, Lane& lane);
   // Starts what can start and tells the rest their places. The mutex is held.

@@ -109,10 +109,10 @@ absl::Status Session::Submit() {
              Notify(std::move(event));
            },
        .run = [self = shared_from_this()](absl::Duration waited,
-                                          bool express) { self->Run(waited, express); }});
+                                          bool crowded) { self->Run(waited, crowded); }});
 }
 
-void Session::Run(absl::Duration waited, bool express) {
+void Session::Run(absl::Duration waited, bool crowded) {
   const auto set_running = [this](std::optional<absl::Time> since) {
     const std::scoped_lock lock(mutex_);
     running_since_ = since;
@@ -122,7 +122,7 @@ void Session::Run(absl::Duration waited, bool express) {
   started.mutable_started();
   Notify(std::move(started));
 
-  absl::StatusOr<JobResult> result = Guarded([&] { return Execute(express); });
+  absl::StatusOr<JobResult> result = Guarded([&] { return Execute(crowded); });
   set_running(std::nullopt);
   if (absl::IsAborted(result.status())) {
     const std::scoped_lock lock(mutex_);
@@ -146,10 +146,10 @@ void Session::Run(absl::Duration waited, bool express) {
   listener_.on_end(std::move(result));
 }
 
-absl::StatusOr<JobResult> Session::Execute(bool express) {
+absl::StatusOr<JobResult> Session::Execute(bool crowded) {
   const v1::RunOptions& options = job_->options();
   const int threads = std::min(GIBBS_OPTIONAL(options, threads).value_or(kMaxThreads),
-                               express ? 1 : backend_.limits.threads);
+                               crowded ? 1 : backend_.limits.threads);
   JobRun run({GIBBS_OPTIONAL(options, time_budget), &finish_now_, MakeObserver()}, outputs_,
              plan_.working_bytes, [this] {
                for (const ImageField& input : ImageFields(*job_))

@@ -63,8 +63,8 @@ class Session : public std::enable_shared_from_this<Session> {
   absl::Status SubmitIfComplete();
   // The mutex is held.
   absl::Status Submit();
-  void Run(absl::Duration waited, bool express);
-  absl::StatusOr<JobResult> Execute(bool express);
+  void Run(absl::Duration waited, bool crowded);
+  absl::StatusOr<JobResult> Execute(bool crowded);
   RunControl::Observer MakeObserver();
   void Notify(v1::RunResponse event) const;
 

@@ -23,3 +23,13 @@ foreach(suite ${suites})
 endforeach()
 
 add_subdirectory(bench)
+if(GIBBS_SANITIZE)
+  add_subdirectory(fuzz)
+endif()
+
+# ThreadSanitizer cannot share a build with the others, and needs only the scheduler.
+add_executable(gibbs_race_tests EXCLUDE_FROM_ALL server/scheduler_test.cc ../server/scheduler.cc)
+target_include_directories(gibbs_race_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(gibbs_race_tests PRIVATE -fsanitize=thread -g)
+target_link_options(gibbs_race_tests PRIVATE -fsanitize=thread)
+target_link_libraries(gibbs_race_tests GTest::gmock_main absl::statusor absl::time)

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <limits>
 #include <thread>
 
 #include "client/cli/files.h"
@@ -97,6 +98,7 @@ Limits EmbeddedLimits(const v1::RunOptions& options) {
   return {.threads = threads,
           .max_pixels = kMostPixelsPossible,
           .max_upload_bytes = memory / 2,
+          .max_idle_seconds = std::numeric_limits<double>::infinity(),
           .max_queued_bytes = memory / 2,
           .max_running_jobs = 1,
           .memory_budget_bytes = memory};

@@ -265,8 +265,12 @@ class GridMessages final : public MessageStore {
   template <class Update>
   void Sweep(bool backward, Update update) {
     sweep_.Run(backward, [&](int strip) HWY_ATTR {
-      return [&, strip, node = Node(*this)](int step, const Mail& mail) mutable HWY_ATTR {
-        update(node, &cells_[grid_.CellOffset(strip, step)], strip, step, mail);
+      // GCC and clang disagree on where a mutable lambda takes its target attribute.
+      struct Scratch {
+        mutable Node node;
+      };
+      return [&, strip, own = Scratch{Node(*this)}](int step, const Mail& mail) HWY_ATTR {
+        update(own.node, &cells_[grid_.CellOffset(strip, step)], strip, step, mail);
       };
     });
   }

@@ -1,6 +1,5 @@
 #include "server/scheduler.h"
 
-#include <absl/synchronization/notification.h>
 #include <gmock/gmock.h>
 
 #include <list>
@@ -11,21 +10,32 @@ namespace {
 using testing::HasSubstr;
 
 // A job that runs until it is let go.
+// ThreadSanitizer cannot see into Abseil's compiled Notification.
+struct Signal {
+  void Notify() {
+    raised = true;
+    raised.notify_all();
+  }
+  void Wait() const { raised.wait(false); }
+
+  std::atomic<bool> raised = false;
+};
+
 struct Job {
   void Finish() {
-    started.WaitForNotification();
+    started.Wait();
     let_go.Notify();
-    ended.WaitForNotification();
+    ended.Wait();
     ticket.reset();
   }
 
   std::unique_ptr<Scheduler::Ticket> ticket;
-  absl::Notification started;
-  absl::Notification let_go;
-  absl::Notification ended;
+  Signal started;
+  Signal let_go;
+  Signal ended;
   std::atomic<int> position = 0;
   absl::Duration waited;
-  bool express = false;
+  bool crowded = false;
 };
 
 constexpr int kUrgent = 9;
@@ -57,11 +67,11 @@ class SchedulerTest : public testing::Test {
   static Scheduler::Task TaskOf(Job& job, int priority, double memory) {
     return {priority, memory, priority == kUrgent,
             [&job](int position) { job.position = position; },
-            [&job](absl::Duration waited, bool express) {
+            [&job](absl::Duration waited, bool crowded) {
               job.waited = waited;
-              job.express = express;
+              job.crowded = crowded;
               job.started.Notify();
-              job.let_go.WaitForNotification();
+              job.let_go.Wait();
               job.ended.Notify();
             }};
   }
@@ -137,7 +147,7 @@ TEST_F(SchedulerTest, AWithdrawnJobNeverRuns) {
   EXPECT_EQ(last.position, 1);
   running.Finish();
   last.Finish();
-  EXPECT_FALSE(dropped.started.HasBeenNotified());
+  EXPECT_FALSE(dropped.started.raised);
   dropped.ticket.reset();
 }
 
@@ -146,12 +156,12 @@ TEST_F(SchedulerTest, OnlyASmallUrgentJobTakesTheExpressRunner) {
   Job& running = Submit(0);
   Job& large = Submit(kUrgent, 20);
   Job& small = Submit(kUrgent, 5);
-  small.started.WaitForNotification();
-  EXPECT_TRUE(small.express);
+  small.started.Wait();
+  EXPECT_TRUE(small.crowded);
   EXPECT_EQ(large.position, 1);
   for (Job* job : {&small, &running, &large}) job->let_go.Notify();
-  large.ended.WaitForNotification();
-  EXPECT_FALSE(large.express);
+  large.ended.Wait();
+  EXPECT_FALSE(large.crowded);
 }
 
 TEST_F(SchedulerTest, OneCallerCannotFillTheQueue) {
