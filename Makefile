@@ -40,7 +40,7 @@ sanitize:
 	  --output-on-failure --no-tests=error --exclude-regex 'e2e.test_(cli|de|di|inverse|corr)'
 
 fuzz: sanitize
-	$(PYTHON) -B tests/fuzz/run.py $(BUILD)-sanitize $(FUZZ_SECONDS)
+	$(PYTHON) -B tests/fuzz/campaign.py $(BUILD)-sanitize $(FUZZ_SECONDS)
 
 test-deploy: all
 	deploy/install.sh test deploy

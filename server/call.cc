@@ -11,7 +11,7 @@
 namespace gibbs {
 
 absl::StatusOr<std::string> Call::Identify() {
-  const auto text = [](grpc::string_ref value) {
+  const auto text = [](const grpc::string_ref& value) {
     return absl::string_view(value.data(), value.size());
   };
   const auto& headers = context_->client_metadata();

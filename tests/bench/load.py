@@ -29,7 +29,7 @@ def load(bench: Bench) -> None:
         print(f"  engine {engine:.0f} jobs a second, 64 clients {served:.0f}")
         verdict("share of the engine's throughput", served / engine, least=0.9)
         idle, busy = bench.numbers(TOOL, "latency", server["address"])
-        print(f"  an urgent job's p99: idle {1000 * idle:.1f} ms, beside long jobs {1000 * busy:.1f}")
+        print(f"  urgent p99: idle {1000 * idle:.1f} ms, beside long jobs {1000 * busy:.1f}")
         verdict("ratio", busy / idle, most=3)
 
     heading("Overload, with 700 MB for running jobs and 200 MB for the queue")
@@ -45,8 +45,8 @@ def load(bench: Bench) -> None:
     with bench.server() as server:
         levels = []
         for count in 1000, 19000:
-            verdict("unexpected endings", *bench.numbers(TOOL, "mix", server["address"], count),
-                    most=0)
+            surprises, = bench.numbers(TOOL, "mix", server["address"], count)
+            verdict("unexpected endings", surprises, most=0)
             verdict("gauges afterwards", busy_gauges(server), most=0)
             levels.append(memory(server, "VmRSS"))
         print(f"  resident {levels[0] / 1e6:.0f} MB, then {levels[1] / 1e6:.0f} MB")

@@ -1,4 +1,4 @@
-"""run.py BUILD SECONDS: runs the fuzz targets side by side. What they find goes to found/."""
+"""campaign.py BUILD SECONDS: runs the fuzz targets side by side. What they find goes to found/."""
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-TEXTS = ["cam0=[9 0 3; 0 9 2; 0 0 1]\r\ncam1=[9 0 4; 0 9 2; 0 0 1]\nbaseline= 2\nndisp=9\nwidth=640",
+TEXTS = ["cam0=[9 0 3; 0 9 2; 0 0 1]\r\ncam1=[9 0 4; 0 9 2; 0 0 1]\nbaseline= 2\nwidth=640",
          "# kernel\n1, 2;\n[3,5\t4e1]\ninf 2", "lab 0123456789abcdef\n", "[::1]:80"]
 
 
@@ -18,7 +18,8 @@ def write_seeds(corpus: Path) -> None:
     for mode in "1", "L", "LA", "P", "RGBA":
         picture.convert(mode).save(corpus / f"codecs/{mode}.png", exif=exif)
     for mode in "L", "RGB", "CMYK":
-        picture.convert(mode).save(corpus / f"codecs/{mode}.jpg", exif=exif, progressive=mode == "L")
+        picture.convert(mode).save(corpus / f"codecs/{mode}.jpg", exif=exif,
+                                   progressive=mode == "L")
     for code in "<f2", ">i4", "<c8":
         np.save(corpus / f"codecs/{code[1:]}.npy", np.asfortranarray(samples[:2, :3].astype(code)))
     for index, text in enumerate(TEXTS):
