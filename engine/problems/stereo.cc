@@ -190,6 +190,8 @@ absl::Status StereoOptions::Validate(Extent extent) const {
 
 absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Image& right) {
   GIBBS_ASSIGN_OR_RETURN(const PicturePair pair, CommonScale(left, right, "left", "right"));
+  if (const ValueRange values = RangeOf(left); values.least == values.greatest)
+    return DisparityRange{};
   int halvings = 0;
   while ((left.width() >> halvings) > kEstimateWidth) ++halvings;
   const int reach = left.width() / 2;
