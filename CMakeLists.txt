@@ -6,6 +6,8 @@ option(GIBBS_SANITIZE "With clang: AddressSanitizer, UBSan and the fuzz targets"
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O3)  # Unoptimised kernels are of no use to the project that includes this one.
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,17 +25,16 @@ if(GIBBS_SANITIZE)
   # Tracing every comparison would slow the kernels tenfold.
   add_compile_options(${sanitizers} -fno-sanitize-coverage=trace-cmp,stack-depth -O1 -gline-tables-only)
   add_link_options(${sanitizers})
-  # Instrumented for every instruction set, this one file takes longer to build than the engine's rest.
-  set_source_files_properties(engine/mrf/grid_messages.cc PROPERTIES
-                              COMPILE_DEFINITIONS HWY_COMPILE_ONLY_SCALAR)
+  # Instrumenting every instruction set takes too long. The widest vectors reach furthest.
+  set(unused_targets "(HWY_SSSE3|HWY_SSE4|HWY_AVX2)")
+else()
+  # Processors with SSSE3 but not SSE4 take the scalar kernels, which saves a fifth of the build.
+  set(unused_targets HWY_SSSE3)
 endif()
 
-find_package(Threads REQUIRED)
+include(GNUInstallDirs)
+include(cmake/engine-dependencies.cmake)
 find_package(PkgConfig REQUIRED)
-find_package(absl CONFIG REQUIRED)
-find_package(hwy CONFIG REQUIRED)
-find_package(Eigen3 CONFIG REQUIRED)
-find_package(TBB CONFIG REQUIRED)
 find_package(Protobuf MODULE REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
@@ -43,30 +44,24 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
-pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
-
-# Debian ships OpenCV's CMake files only with all of its modules, so the few in use are found here.
-find_path(OPENCV_HEADERS opencv2/core.hpp PATH_SUFFIXES opencv4 REQUIRED)
-add_library(gibbs_opencv INTERFACE)
-target_include_directories(gibbs_opencv SYSTEM INTERFACE ${OPENCV_HEADERS})
-foreach(module calib3d features2d imgproc core)
-  find_library(OPENCV_${module} opencv_${module} REQUIRED)
-  target_link_libraries(gibbs_opencv INTERFACE ${OPENCV_${module}})
-endforeach()
+pkg_check_modules(formats REQUIRED IMPORTED_TARGET libexif libisal libtiff-4 libwebp libwebpdemux)
+# Debian's CMake files for libnifti name files that are not there.
+find_path(NIFTI_HEADERS nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
+find_library(NIFTI_LIBRARY nifti2 REQUIRED)
 
 # gibbs_library(NAME FOLDER LIBRARY...): the sources in FOLDER, except main.cc, as target gibbs_NAME.
 function(gibbs_library name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(gibbs_${name} STATIC ${sources})
-  target_include_directories(gibbs_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(gibbs_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_compile_features(gibbs_${name} PUBLIC cxx_std_20)
   target_link_libraries(gibbs_${name} PUBLIC ${ARGN})
 endfunction()
 
 gibbs_library(core engine/core absl::statusor absl::strings absl::function_ref absl::cleanup
-              hwy::hwy TBB::tbb Threads::Threads gibbs_opencv)
-# Processors with SSSE3 but not SSE4 take the scalar kernels, which saves a fifth of the build.
-target_compile_definitions(gibbs_core PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
+              hwy::hwy TBB::tbb Threads::Threads gibbs::opencv)
+target_compile_definitions(gibbs_core PUBLIC $<BUILD_INTERFACE:HWY_DISABLED_TARGETS=${unused_targets}>)
 gibbs_library(mrf engine/mrf gibbs_core)
 gibbs_library(variational engine/variational gibbs_core Eigen3::Eigen)
 gibbs_library(learning engine/learning gibbs_mrf Eigen3::Eigen)
@@ -74,10 +69,16 @@ gibbs_library(restoration engine/restoration gibbs_mrf gibbs_variational)
 gibbs_library(motion engine/motion gibbs_mrf gibbs_variational)
 gibbs_library(stereo engine/stereo gibbs_motion)
 gibbs_library(problems engine/problems gibbs_learning gibbs_restoration gibbs_stereo)
+add_library(gibbs_engine INTERFACE)
+target_link_libraries(gibbs_engine INTERFACE gibbs_problems)
+add_library(gibbs::engine ALIAS gibbs_engine)
 
 add_subdirectory(proto)
 
-gibbs_library(codecs server/codecs gibbs_core JPEG::JPEG PNG::PNG PkgConfig::exif)
+gibbs_library(codecs server/codecs gibbs_core JPEG::JPEG PNG::PNG PkgConfig::formats absl::str_format)
+# stb_image reads a short palette's missing entries from the stack, and has functions that go unused.
+set_source_files_properties(server/codecs/bmp.cc PROPERTIES
+                            COMPILE_OPTIONS "-ftrivial-auto-var-init=pattern;-Wno-unused-function")
 gibbs_library(jobs server/jobs gibbs_problems gibbs_codecs gibbs_proto)
 gibbs_library(server server gibbs_jobs gibbs_rpc prometheus-cpp::core absl::time OpenSSL::Crypto)
 add_executable(gibbsd server/daemon/main.cc server/daemon/flags.cc server/daemon/status_port.cc)
@@ -85,11 +86,15 @@ target_link_libraries(gibbsd gibbs_server gRPC::grpc++_reflection civetweb::cive
                       spdlog::spdlog absl::flags_parse)
 
 gibbs_library(client client gibbs_rpc absl::statusor absl::cleanup absl::random_random absl::time)
-gibbs_library(cli client/cli gibbs_client CLI11::CLI11 absl::str_format)
+add_library(gibbs::client ALIAS gibbs_client)
+gibbs_library(cli client/cli gibbs_client gibbs_jobs CLI11::CLI11 OpenSSL::Crypto ${NIFTI_LIBRARY})
+target_include_directories(gibbs_cli SYSTEM PUBLIC ${NIFTI_HEADERS})
 # Parsing a command line is never hot, and CLI11 is slow to optimise.
 target_compile_options(gibbs_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 add_executable(gibbs client/cli/main.cc)
 target_link_libraries(gibbs gibbs_cli gibbs_server)
+
+include(cmake/packaging.cmake)
 
 if(GIBBS_BUILD_TESTS)
   enable_testing()

@@ -40,15 +40,23 @@ absl::StatusOr<std::vector<std::string>> Resolve(const std::vector<std::string>&
   return numeric;
 }
 
+std::vector<std::string> AddressesOf(const Connection& connection) {
+  return absl::StrSplit(connection.address, absl::ByAnyChar(", "), absl::SkipEmpty());
+}
+
 }  // namespace
+
+int CountReplicas(const Connection& connection) {
+  const absl::StatusOr<std::vector<std::string>> numeric = Resolve(AddressesOf(connection));
+  return numeric.ok() ? std::max(1, static_cast<int>(numeric->size())) : 1;
+}
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& connection) {
   const bool tls = connection.tls || !connection.authority.empty() ||
                    !connection.certificate.empty() || !connection.server_name.empty();
   GIBBS_REQUIRE(connection.certificate.empty() == connection.private_key.empty(),
                 "a client's certificate and its key go together");
-  const std::vector<std::string> addresses =
-      absl::StrSplit(connection.address, absl::ByAnyChar(", "), absl::SkipEmpty());
+  const std::vector<std::string> addresses = AddressesOf(connection);
   GIBBS_REQUIRE(!addresses.empty(), "the server's address is empty");
   GIBBS_REQUIRE(connection.token.empty() || tls || std::ranges::all_of(addresses, IsLoopback),
                 "will not send a token to ", connection.address, " without TLS");

@@ -29,6 +29,9 @@ struct Connection {
   double retry_seconds = 60;
 };
 
+// How many addresses its names have now; at least 1.
+int CountReplicas(const Connection& connection);
+
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& connection);
 
 }  // namespace gibbs

@@ -7,9 +7,11 @@ if ! command -v apt-get >/dev/null; then
   exit 0
 fi
 
+groups=" $* "
+[[ $groups == *" build "* ]] && groups+="link "
 missing=()
 while read -r group packages; do
-  [[ " $* " == *" $group "* ]] || continue
+  [[ $groups == *" $group "* ]] || continue
   for package in $packages; do
     # npm often comes from outside Debian's packages.
     [[ $package == npm ]] && command -v npm >/dev/null && continue

@@ -24,7 +24,7 @@ add_custom_command(
 
 gibbs_library(proto . protobuf::libprotobuf absl::strings)
 target_sources(gibbs_proto PRIVATE ${messages} ${generated}/commented_descriptors.cc)
-target_include_directories(gibbs_proto SYSTEM PUBLIC ${generated})
+target_include_directories(gibbs_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 
 add_library(gibbs_rpc STATIC ${services})
 target_link_libraries(gibbs_rpc PUBLIC gibbs_proto gRPC::grpc++)

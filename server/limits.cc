@@ -40,6 +40,19 @@ Limits Limits::For(int threads, int64_t memory_bytes) {
           .express_bytes = 64 * kMebibyte};
 }
 
+Limits Limits::Private(int threads) {
+  const int64_t memory = AvailableMemory();
+  return {.threads = threads,
+          .max_pixels = kMostPixelsPossible,
+          .max_upload_bytes = memory / 2,
+          .max_idle_seconds = std::numeric_limits<double>::infinity(),
+          .max_queued_jobs = 2 * kMaxThreads,
+          .max_queued_bytes = memory / 2,
+          .max_running_jobs = threads,
+          .memory_budget_bytes = memory,
+          .express_bytes = 64 * kMebibyte};
+}
+
 int Limits::AvailableThreads() {
   int64_t threads = tbb::info::default_concurrency();
   for (const auto& group : ControlGroups()) {

@@ -24,6 +24,8 @@ inline constexpr int64_t kMostPixelsPossible = 1'000'000'000;
 struct Limits {
   // Defaults for a process that may use this many threads and bytes.
   static Limits For(int threads, int64_t memory_bytes);
+  // For a server that serves one program of the same user, whose jobs may have most of the machine.
+  static Limits Private(int threads);
   // Those for this machine, or the control group that the process runs in.
   static int AvailableThreads();
   static int64_t AvailableMemory();

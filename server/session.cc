@@ -162,6 +162,7 @@ absl::StatusOr<JobResult> Session::Execute(bool crowded) {
   });
   plan_.working_bytes = run.working_bytes();
   GIBBS_RETURN_IF_ERROR(status);
+  run.summary().set_clipped_samples(run.outputs().clipped());
   run.summary().set_threads(threads);
   run.summary().set_reserved_bytes(std::ceil(fixed_bytes_ + plan_.working_bytes));
   return JobResult{std::move(run.outputs()).Take(), std::move(run.summary())};

@@ -149,6 +149,13 @@ std::vector<FieldFlag> FlagsOf(const std::string& job_field) {
   return flags;
 }
 
+std::optional<FieldFlag> FindFlag(const std::string& job_field, std::string name) {
+  std::ranges::replace(name, '_', '-');
+  const std::vector<FieldFlag> flags = FlagsOf(job_field);
+  const auto found = std::ranges::find(flags, name, &FieldFlag::Name);
+  return found != flags.end() ? std::optional(*found) : std::nullopt;
+}
+
 absl::Status ApplyFlag(const FieldFlag& flag, const std::string& text, v1::Job& job,
                        SourceFiles& sources) {
   const FieldDescriptor* field = flag.path.back();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct FieldFlag {
 
 // The flags of a field of Job. Messages named ...Options are opened up into their own fields.
 std::vector<FieldFlag> FlagsOf(const std::string& job_field);
+
+// The flag of that name, with dashes or underscores.
+std::optional<FieldFlag> FindFlag(const std::string& job_field, std::string name);
 
 // The comment on a field or an enum value, on one line.
 std::string CommentOn(const google::protobuf::FieldDescriptor& field);

@@ -8,12 +8,16 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/util/json_util.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <set>
 
 namespace gibbs {
@@ -40,6 +44,13 @@ fs::path Resolve(const std::string& path) {
   std::error_code error;
   const fs::path resolved = fs::weakly_canonical(fs::absolute(path), error);
   return error ? fs::absolute(path) : resolved;
+}
+
+// The same through any link.
+std::optional<std::pair<dev_t, ino_t>> Identity(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return std::pair(status.st_dev, status.st_ino);
 }
 
 }  // namespace
@@ -76,6 +87,10 @@ absl::Status ReadMessage(const std::string& path, google::protobuf::Message& mes
 
 absl::Status CheckDestinations(const std::vector<std::string>& outputs,
                                const std::vector<std::string>& inputs) {
+  std::map<std::pair<dev_t, ino_t>, std::string> read;
+  for (const std::string& input : inputs) {
+    if (const auto identity = Identity(input)) read[*identity] = input;
+  }
   std::set<fs::path> seen;
   for (const std::string& output : outputs) {
     const fs::path path = Resolve(output);
@@ -84,22 +99,22 @@ absl::Status CheckDestinations(const std::vector<std::string>& outputs,
     GIBBS_REQUIRE(!fs::exists(path, missing) || fs::is_regular_file(path, missing), "cannot write ",
                   output, ": it is not a regular file");
     if (access((path.parent_path() / ".").c_str(), W_OK) != 0) return SystemError("write", output);
-    for (const std::string& input : inputs) {
-      GIBBS_REQUIRE(!fs::equivalent(path, input, missing), "will not write over the input ", input);
-    }
+    const auto identity = Identity(output);
+    GIBBS_REQUIRE(!identity || !read.contains(*identity), "will not write over the input ",
+                  read[*identity]);
   }
   return absl::OkStatus();
 }
 
 absl::Status WriteFiles(const std::vector<FileContent>& files) {
+  static std::atomic<int> drafted = 0;
   std::vector<fs::path> drafts;
   const absl::Cleanup remove_drafts = [&drafts] {
     for (const fs::path& draft : drafts) std::remove(draft.c_str());
   };
   for (const auto& [path, bytes] : files) {
     const fs::path target = Resolve(path);
-    const fs::path draft =
-        target.parent_path() / absl::StrCat(".gibbs-", getpid(), "-", drafts.size());
+    const fs::path draft = target.parent_path() / absl::StrCat(".gibbs-", getpid(), "-", drafted++);
     File file(std::fopen(draft.c_str(), "wbx"), std::fclose);
     if (!file) return SystemError("write", path);
     drafts.push_back(draft);

@@ -1,13 +1,13 @@
 #include "client/cli/invocation.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/strip.h>
+#include <absl/strings/str_join.h>
 
 #include <CLI/CLI.hpp>
 #include <filesystem>
 
 #include "client/cli/files.h"
-#include "client/cli/job_commands.h"
+#include "client/cli/summary_text.h"
 #include "proto/fields.h"
 #include "proto/tokens.h"
 
@@ -21,9 +21,9 @@ struct Arguments {
   struct Field {
     FieldFlag flag;
     CLI::Option* option;
+    bool positional;
   };
   std::vector<Field> fields;
-  std::map<v1::OutputKind, std::string> outputs;
   std::string spec;
   std::vector<std::string> spec_inputs;
   std::string spec_solver;
@@ -33,25 +33,32 @@ struct Arguments {
   std::string token_file;
 };
 
-void AddField(CLI::App& command, const FieldFlag& flag, bool positional, Arguments& arguments) {
+// A positional one takes any number of files if it is the `last`.
+void AddField(CLI::App& command, const FieldFlag& flag, Arguments& arguments,
+              bool positional = false, bool last = false) {
   const std::string name = positional ? absl::AsciiStrToUpper(flag.Name()) : "--" + flag.Name();
   CLI::Option* option =
       flag.IsSwitch()
           ? command.add_flag(name)->description(flag.Help())
           : command.add_option(name)->description(flag.Help())->type_name(flag.Placeholder());
-  if (flag.TakesManyFiles()) option->expected(1, -1)->allow_extra_args()->take_all();
-  option->required(positional);
-  arguments.fields.push_back({flag, option});
+  if (last || flag.TakesManyFiles()) option->expected(1, -1)->allow_extra_args()->take_all();
+  arguments.fields.push_back({flag, option, positional});
 }
 
-void AddOutput(CLI::App& command, v1::OutputKind kind, Arguments& arguments) {
-  const std::string name = "--" + ShortName(kind);
+void AddOutput(CLI::App& command, const std::string& name, std::string& path,
+               const std::string& help) {
   if (command.get_option_no_throw(name) != nullptr) return;
-  command
-      .add_option(name, arguments.outputs[kind],
-                  CommentOn(*v1::OutputKind_descriptor()->FindValueByNumber(kind)))
-      ->type_name("FILE")
-      ->group("Outputs");
+  command.add_option(name, path, help)->type_name("FILE")->group("Outputs");
+}
+
+void AddOutputs(CLI::App& command, const JobCommand& job, Destinations& to) {
+  for (const v1::OutputKind kind : job.other_outputs) {
+    AddOutput(command, "--" + ShortName(kind), to.outputs[kind],
+              CommentOn(*v1::OutputKind_descriptor()->FindValueByNumber(kind)));
+  }
+  if (job.name == "label")
+    AddOutput(command, "--save-model", to.model,
+              "The classes of a label job as JSON, for --model.");
 }
 
 void AddServerOptions(CLI::App& command, Invocation& invocation, Arguments& arguments) {
@@ -80,32 +87,66 @@ void AddServerOptions(CLI::App& command, Invocation& invocation, Arguments& argu
 }
 
 void AddJobOptions(CLI::App& command, Invocation& invocation, Arguments& arguments) {
-  for (const FieldFlag& flag : FlagsOf("options")) AddField(command, flag, false, arguments);
+  for (const FieldFlag& flag : FlagsOf("options")) AddField(command, flag, arguments);
   AddServerOptions(command, invocation, arguments);
   command.add_flag("-q,--quiet", invocation.quiet, "Print no progress.");
+  Destinations& to = invocation.task.to;
+  AddOutput(command, "-o,--output", to.outputs[v1::OUTPUT_KIND_UNSPECIFIED],
+            absl::StrCat("The result, as ", kExtensions, "; or a FOLDER/, for a batch."));
+  AddOutput(command, "--trace", to.trace, "Every measurement of the energy, as CSV.");
+  AddOutput(command, "--report", to.report,
+            "A web page with pictures, plots and the spec that repeats the run.");
+  if (invocation.action == Invocation::Action::kCompare) {
+    command.add_option("--solvers", invocation.solvers, "Those to compare. Default: all that fit.")
+        ->type_name("NAME,NAME...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    return;
+  }
   command
-      .add_option("-o,--output", arguments.outputs[v1::OUTPUT_KIND_UNSPECIFIED],
-                  "The result, as .png, .npy, .pfm or .flo.")
-      ->type_name("FILE")
-      ->group("Outputs");
-  command.add_option("--trace", invocation.trace_path, "Every measurement of the energy, as CSV.")
-      ->type_name("FILE")
-      ->group("Outputs");
+      .add_option("--format", invocation.batch.format,
+                  "The results' extension. Default: by the job and each input.")
+      ->type_name("png|tif|...")
+      ->group("Batches");
+  command
+      .add_option("--parallel", invocation.batch.parallel,
+                  "Jobs in flight. Default: twice what the servers run at once.")
+      ->type_name("N")
+      ->check(CLI::Range(1, 512))
+      ->group("Batches");
 }
 
-void AddCommands(CLI::App& app, Invocation& invocation, Arguments& arguments) {
-  for (const JobCommand& job : JobCommands()) {
-    CLI::App& command =
-        *app.add_subcommand(job.name, CommentOn(*v1::Job::descriptor()->FindFieldByName(job.name)));
-    command.footer("Example: " + job.example);
-    for (const FieldFlag& flag : FlagsOf(job.name)) {
-      AddField(command, flag, std::ranges::count(job.positional, flag.Name()) > 0, arguments);
-    }
-    AddJobOptions(command, invocation, arguments);
-    for (const v1::OutputKind kind : job.other_outputs) AddOutput(command, kind, arguments);
-  }
+bool NamesFolder(const std::string& path) {
+  std::error_code missing;
+  return path.ends_with('/') || std::filesystem::is_directory(path, missing);
+}
 
-  CLI::App& run = *app.add_subcommand("run", "Run any job from a spec file.");
+// A folder may stand for all of a command's files.
+void RequireInputs(const Arguments& arguments) {
+  for (const auto& [flag, option, positional] : arguments.fields) {
+    if (!positional) continue;
+    if (option->empty()) throw CLI::RequiredError(option->get_name());
+    if (NamesFolder(option->results()[0])) return;
+  }
+}
+
+void AddJob(CLI::App& command, const JobCommand& job, Invocation& invocation,
+            Arguments& arguments) {
+  invocation.command = &job;
+  v1::Job::GetReflection()->MutableMessage(&invocation.task.job,
+                                           v1::Job::descriptor()->FindFieldByName(job.name));
+  command.footer("Example: " + job.example);
+  for (const FieldFlag& flag : FlagsOf(job.name)) {
+    const bool positional = std::ranges::count(job.positional, flag.Name()) > 0;
+    AddField(command, flag, arguments, positional,
+             positional && job.positional.back() == flag.Name());
+  }
+  AddJobOptions(command, invocation, arguments);
+  AddOutputs(command, job, invocation.task.to);
+  command.callback([&arguments] { RequireInputs(arguments); });
+}
+
+void AddRun(CLI::App& run, Invocation& invocation, Arguments& arguments) {
   run.footer("Example: gibbs run --spec job.txtpb noisy.png -o clean.png");
   run.add_option("--spec", arguments.spec, "A gibbs.v1.Job in protobuf text or JSON.")
       ->type_name("FILE")
@@ -115,53 +156,86 @@ void AddCommands(CLI::App& app, Invocation& invocation, Arguments& arguments) {
   run.add_option("--solver", arguments.spec_solver, "Replaces the spec's solver.")
       ->type_name("NAME");
   AddJobOptions(run, invocation, arguments);
+  for (const JobCommand& job : JobCommands()) AddOutputs(run, job, invocation.task.to);
+}
+
+// A command gets its options only once it is named, which halves the time to parse.
+template <class Fill>
+void AddCommand(CLI::App& parent, const std::string& name, const std::string& help, Fill fill) {
+  CLI::App* command = parent.add_subcommand(name, help);
+  command->preparse_callback([=](size_t /*arguments*/) { fill(*command); });
+}
+
+void AddJobs(CLI::App& parent, Invocation& invocation, Arguments& arguments) {
   for (const JobCommand& job : JobCommands()) {
-    for (const v1::OutputKind kind : job.other_outputs) AddOutput(run, kind, arguments);
+    AddCommand(parent, job.name, CommentOn(*v1::Job::descriptor()->FindFieldByName(job.name)),
+               [&](CLI::App& command) { AddJob(command, job, invocation, arguments); });
   }
+  AddCommand(parent, "run", "Run any job from a spec file.",
+             [&](CLI::App& command) { AddRun(command, invocation, arguments); });
+}
 
-  for (CLI::App* command : {app.get_subcommand("label"), &run}) {
-    command
-        ->add_option("--save-model", invocation.model_path,
-                     "The classes of a label job as JSON, for --model.")
-        ->type_name("FILE")
-        ->group("Outputs");
+void AddCommands(CLI::App& app, Invocation& invocation, Arguments& arguments) {
+  AddJobs(app, invocation, arguments);
+  AddCommand(app, "compare", "Run several solvers on one problem.", [&](CLI::App& command) {
+    invocation.action = Invocation::Action::kCompare;
+    command.footer(
+        "Example: gibbs compare denoise noisy.png --prior tv --solvers primal-dual,admm,fista "
+        "--report solvers.html");
+    AddJobs(command, invocation, arguments);
+  });
+  const auto query = [&](Invocation::Action action) {
+    return [&, action](CLI::App& command) {
+      invocation.action = action;
+      AddServerOptions(command, invocation, arguments);
+    };
+  };
+  AddCommand(app, "health", "Check that the service is serving.",
+             query(Invocation::Action::kHealth));
+  AddCommand(app, "info", "Show the service's version, threads and limits.",
+             query(Invocation::Action::kInfo));
+}
+
+CLI::App& Innermost(CLI::App& app) {
+  return app.get_subcommands().empty() ? app : Innermost(*app.get_subcommands().front());
+}
+
+bool HasCommands(CLI::App& app) { return !app.get_subcommands(nullptr).empty(); }
+
+// For a mistyped command or option, the valid ones.
+std::optional<std::string> ExplainUnknown(CLI::App& app) {
+  const std::vector<std::string> unknown = app.remaining(true);
+  if (unknown.empty()) return std::nullopt;
+  CLI::App& command = Innermost(app);
+  const bool wants_command = HasCommands(command) && !unknown[0].starts_with('-');
+  std::vector<std::string> names;
+  for (const CLI::App* each : command.get_subcommands(nullptr)) names.push_back(each->get_name());
+  for (const CLI::Option* option : command.get_options()) {
+    if (!wants_command && option->nonpositional()) names.push_back(option->get_name());
   }
-
-  AddServerOptions(*app.add_subcommand("health", "Check that the service is serving."), invocation,
-                   arguments);
-  AddServerOptions(*app.add_subcommand("info", "Show the service's version, threads and limits."),
-                   invocation, arguments);
+  return absl::StrCat("gibbs: ", Printable(unknown[0]), " is not ",
+                      wants_command ? "a command" : "an option", " of ", command.get_name(),
+                      ", which takes ", absl::StrJoin(names, ", "), "\n");
 }
 
 absl::Status LoadSpec(const Arguments& arguments, Invocation& invocation) {
-  GIBBS_RETURN_IF_ERROR(ReadMessage(arguments.spec, invocation.job));
-  invocation.sources["spec"] = arguments.spec;
-  const auto command =
-      std::ranges::find(JobCommands(), KindName(invocation.job), &JobCommand::name);
+  Task& task = invocation.task;
+  GIBBS_RETURN_IF_ERROR(ReadMessage(arguments.spec, task.job));
+  task.sources["spec"] = arguments.spec;
+  const auto command = std::ranges::find(JobCommands(), KindName(task.job), &JobCommand::name);
   GIBBS_REQUIRE(command != JobCommands().end(), arguments.spec,
                 ": it names no job, such as denoise {}");
-  const std::vector<FieldFlag> flags = FlagsOf(command->name);
-  const auto find = [&flags](std::string name) {
-    std::ranges::replace(name, '_', '-');
-    return std::ranges::find(flags, name, &FieldFlag::Name);
-  };
-  size_t position = 0;
+  invocation.command = &*command;
   for (const std::string& input : arguments.spec_inputs) {
     const size_t equals = input.find('=');
-    auto flag = equals == std::string::npos ? flags.end() : find(input.substr(0, equals));
-    const bool named = flag != flags.end();
-    if (!named) {
-      GIBBS_REQUIRE(position < command->positional.size(), "say which input ", input,
-                    " is, as FIELD=FILE");
-      flag = find(command->positional[position]);
-      if (!flag->TakesManyFiles()) ++position;
-    }
-    GIBBS_RETURN_IF_ERROR(ApplyFlag(*flag, named ? input.substr(equals + 1) : input, invocation.job,
-                                    invocation.sources));
+    const auto flag = equals == std::string::npos
+                          ? std::nullopt
+                          : FindFlag(command->name, input.substr(0, equals));
+    if (!flag) invocation.inputs.push_back(input);
+    if (flag)
+      GIBBS_RETURN_IF_ERROR(ApplyFlag(*flag, input.substr(equals + 1), task.job, task.sources));
   }
-  if (arguments.spec_solver.empty()) return absl::OkStatus();
-
-  return ApplyFlag(*find("solver"), arguments.spec_solver, invocation.job, invocation.sources);
+  return arguments.spec_solver.empty() ? absl::OkStatus() : task.SetSolver(arguments.spec_solver);
 }
 
 absl::Status LoadCredentials(const Arguments& arguments, Invocation& invocation) {
@@ -173,7 +247,7 @@ absl::Status LoadCredentials(const Arguments& arguments, Invocation& invocation)
     if (path.empty()) continue;
     GIBBS_ASSIGN_OR_RETURN(*text, ReadFile(path));
     GIBBS_REQUIRE(!text->empty(), path, " is empty");
-    invocation.sources[path] = path;  // So that no output replaces it.
+    invocation.task.sources[path] = path;  // So that no output replaces it.
   }
   if (server.token.empty()) return absl::OkStatus();
   GIBBS_ASSIGN_OR_RETURN(const std::vector<NamedToken> tokens,
@@ -182,41 +256,26 @@ absl::Status LoadCredentials(const Arguments& arguments, Invocation& invocation)
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Format> FormatOf(const std::string& path) {
-  const std::string extension = std::filesystem::path(path).extension().string();
-  v1::Format format = v1::FORMAT_UNSPECIFIED;
-  v1::Format_Parse("FORMAT_" + absl::AsciiStrToUpper(absl::StripPrefix(extension, ".")), &format);
-  GIBBS_REQUIRE(format != v1::FORMAT_UNSPECIFIED, "cannot tell a format from the name ", path,
-                "; end it in .png, .npy, .pfm, .flo or .ply");
-  return format;
-}
-
-absl::Status BuildJob(const Arguments& arguments, Invocation& invocation) {
+absl::Status BuildTask(const Arguments& arguments, Invocation& invocation) {
   if (!arguments.spec.empty()) GIBBS_RETURN_IF_ERROR(LoadSpec(arguments, invocation));
-  for (const auto& [flag, option] : arguments.fields) {
+  Task& task = invocation.task;
+  for (const auto& [flag, option, positional] : arguments.fields) {
     for (const std::string& text : option->results()) {
-      GIBBS_RETURN_IF_ERROR(ApplyFlag(flag, text, invocation.job, invocation.sources));
+      if (positional) invocation.inputs.push_back(text);
+      if (!positional) GIBBS_RETURN_IF_ERROR(ApplyFlag(flag, text, task.job, task.sources));
     }
   }
-  GIBBS_REQUIRE(invocation.model_path.empty() || invocation.job.has_label(),
+  std::erase_if(task.to.outputs, [](const auto& entry) { return entry.second.empty(); });
+  GIBBS_REQUIRE(task.to.model.empty() || task.job.has_label(),
                 "--save-model: only a label job has a model");
-  invocation.job.clear_outputs();
-  for (const auto& [kind, path] : arguments.outputs) {
-    if (path.empty()) continue;
-    GIBBS_ASSIGN_OR_RETURN(const v1::Format format, FormatOf(path));
-    v1::OutputRequest& request = *invocation.job.add_outputs();
-    request.set_kind(kind);
-    request.set_format(format);
-    invocation.output_paths.push_back(path);
-  }
-  std::vector<std::string> destinations = invocation.output_paths;
-  for (const std::string& path : {invocation.trace_path, invocation.model_path}) {
-    if (!path.empty()) destinations.push_back(path);
-  }
-  GIBBS_REQUIRE(invocation.json || !destinations.empty(), "name a file for the result with -o");
-  std::vector<std::string> inputs;
-  for (const auto& [field, path] : invocation.sources) inputs.push_back(path);
-  return CheckDestinations(destinations, inputs);
+  if (invocation.action == Invocation::Action::kCompare) return absl::OkStatus();
+  const std::vector<std::string> paths = task.to.Paths();
+  GIBBS_REQUIRE(invocation.json || !paths.empty(), "name a file for the result with -o");
+  if (std::ranges::any_of(paths, NamesFolder)) invocation.action = Invocation::Action::kBatch;
+  GIBBS_REQUIRE(
+      invocation.action == Invocation::Action::kBatch || invocation.batch.format.empty(),
+      "--format: it applies to a batch, with -o FOLDER/; a file's extension sets its format");
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -232,22 +291,19 @@ absl::StatusOr<std::variant<Invocation, int>> ParseCommandLine(int argc, const c
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kUsageError;
+    const std::optional<std::string> unknown =
+        error.get_exit_code() != 0 ? ExplainUnknown(app) : std::nullopt;
+    if (unknown) std::cerr << *unknown;
+    return !unknown && app.exit(error) == 0 ? 0 : kUsageError;
   }
-  if (app.get_subcommands().empty()) {
+  if (HasCommands(Innermost(app))) {
     std::cerr << app.help();
     return kUsageError;
   }
   GIBBS_RETURN_IF_ERROR(LoadCredentials(arguments, invocation));
-  const std::string name = app.get_subcommands().front()->get_name();
-  if (name == "health" || name == "info") {
-    invocation.action = name == "health" ? Invocation::Action::kHealth : Invocation::Action::kInfo;
-    return invocation;
-  }
-  if (const auto* kind = v1::Job::descriptor()->FindFieldByName(name)) {
-    v1::Job::GetReflection()->MutableMessage(&invocation.job, kind);
-  }
-  GIBBS_RETURN_IF_ERROR(BuildJob(arguments, invocation));
+  if (invocation.action != Invocation::Action::kHealth &&
+      invocation.action != Invocation::Action::kInfo)
+    GIBBS_RETURN_IF_ERROR(BuildTask(arguments, invocation));
   return invocation;
 }
 

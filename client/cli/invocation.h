@@ -4,24 +4,29 @@
 #include <variant>
 #include <vector>
 
-#include "client/cli/field_flags.h"
+#include "client/cli/task.h"
 #include "client/connection.h"
 
 namespace gibbs {
 
-// What the user asked for, with its input files read.
+struct BatchOptions {
+  std::string format;  // The results' extension, without a dot. Default: by the job and the input.
+  int parallel = 0;    // Jobs in flight. Default: twice what the replicas run at once.
+};
+
+// What the user asked for. The files of options have been read, and `inputs` not yet.
 struct Invocation {
-  enum class Action { kJob, kHealth, kInfo };
+  enum class Action { kJob, kBatch, kCompare, kHealth, kInfo };
 
   Action action = Action::kJob;
   Connection server;  // Without an address, the service runs in this process.
   bool json = false;
   bool quiet = false;
-  v1::Job job;
-  SourceFiles sources;
-  std::vector<std::string> output_paths;  // One for each of the job's outputs.
-  std::string trace_path;
-  std::string model_path;
+  const JobCommand* command = nullptr;
+  Task task;                        // In a batch, its destinations are folders.
+  std::vector<std::string> inputs;  // The files that were given without a name.
+  BatchOptions batch;
+  std::vector<std::string> solvers;  // To compare. Default: all that fit.
 };
 
 // Returns an exit code in place of an invocation after it has printed help or a usage error.

@@ -1,130 +1,149 @@
-#include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
-#include <limits>
 #include <thread>
 
-#include "client/cli/files.h"
+#include "client/cli/batch.h"
+#include "client/cli/compare.h"
 #include "client/cli/invocation.h"
-#include "client/cli/progress_display.h"
-#include "client/cli/report.h"
-#include "client/client.h"
+#include "client/cli/summary_text.h"
 #include "server/server.h"
 
 namespace gibbs {
 namespace {
 
+using Action = Invocation::Action;
+
 constexpr int kInterrupted = 128 + SIGINT;
 
-// Ctrl-C once finishes with the best result so far; twice cancels. Call before any thread starts.
-Interrupter& InterruptOnSignals() {
-  static Interrupter interrupter;
-  static sigset_t signals;
+// Ends the process without taking down gRPC's threads one by one, which would only add to the time.
+[[noreturn]] void Exit(const absl::Status& status) {
+  if (!status.ok()) {
+    std::cerr << "gibbs: " << absl::StatusCodeToString(status.code()) << ": ";
+    for (const absl::string_view line : absl::StrSplit(status.message(), '\n'))
+      std::cerr << Printable(std::string(line)) << "\n";
+  }
+  const bool succeeded = std::cout.flush() && status.ok();
+  std::_Exit(absl::IsCancelled(status) ? kInterrupted : (succeeded ? 0 : 1));
+}
+
+template <class T>
+T OrExit(absl::StatusOr<T> result) {
+  if (!result.ok()) Exit(result.status());
+  return *std::move(result);
+}
+
+// Call before any thread starts, so that only OnInterrupts sees Ctrl-C.
+sigset_t HoldInterrupts() {
+  sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread([] {
-    int received = 0;
-    sigwait(&signals, &received);
-    std::cerr << "\nfinishing with the best result so far; press Ctrl-C again to cancel\n";
-    interrupter.FinishNow();
-    sigwait(&signals, &received);
-    interrupter.Cancel();
+  return signals;
+}
+
+// Each Ctrl-C calls the next action.
+void OnInterrupts(std::vector<std::function<void()>> actions) {
+  std::thread([actions = std::move(actions), signals = HoldInterrupts()] {
+    for (const auto& action : actions) {
+      int received = 0;
+      sigwait(&signals, &received);
+      action();
+    }
   }).detach();
-  return interrupter;
 }
 
-// An error names a field, such as "denoise.image"; this adds the file that the user gave for it.
-absl::Status NameFile(const absl::Status& status, const Invocation& invocation) {
-  SourceFiles files = invocation.sources;
-  for (size_t i = 0; i < invocation.output_paths.size(); ++i) {
-    files[absl::StrCat("outputs[", i, "]")] = invocation.output_paths[i];
-  }
-  for (const auto& [field, path] : files) {
-    if (absl::StartsWith(status.message(), field + ":")) return Prefixed(path + ": ", status);
-  }
-  return status;
+// The embedded server, if there is one, lives until the process ends.
+Client Connect(const Invocation& invocation) {
+  if (!invocation.server.address.empty()) return OrExit(Client::Open(invocation.server));
+  const v1::RunOptions& options = invocation.task.job.options();
+  const int threads = options.has_threads() ? std::clamp(options.threads(), 1, kMaxThreads)
+                                            : Limits::AvailableThreads();
+  static Server* const server =
+      OrExit(Server::Start({.limits = Limits::Private(threads)})).release();
+  return Client(server->InProcessChannel());
 }
 
-absl::Status RunJob(const Client& client, Invocation& invocation, Interrupter& interrupter) {
-  std::vector<v1::Progress> trace;
-  std::optional<ProgressDisplay> display;
-  if (!invocation.quiet) display.emplace();
-  const absl::StatusOr<v1::ProcessResponse> result = client.Run(
-      std::move(invocation.job),
-      [&](const v1::RunResponse& event) {
-        if (display) display->Show(event);
-        if (event.has_started()) trace.clear();
-        if (event.has_progress()) trace.push_back(event.progress());
-      },
-      &interrupter);
-  display.reset();
-  if (!result.ok()) return NameFile(result.status(), invocation);
-  if (result->outputs_size() < std::ssize(invocation.output_paths))
-    return absl::DataLossError("the server sent too few outputs");
-
-  std::vector<FileContent> files(invocation.output_paths.size());
-  for (int i = 0; i < std::ssize(invocation.output_paths); ++i) {
-    files[i] = {invocation.output_paths[i], result->outputs(i).data()};
-  }
-  const std::string csv = TraceCsv(trace);
-  if (!invocation.trace_path.empty()) files.push_back({invocation.trace_path, csv});
-  const std::string model = CanonicalJson(result->summary().label().model(), true);
-  if (!invocation.model_path.empty()) files.push_back({invocation.model_path, model});
-  GIBBS_RETURN_IF_ERROR(WriteFiles(files));
-  std::cout << (invocation.json ? FlatJson(result->summary()) + "\n"
-                                : PlainText(result->summary()));
-  return absl::OkStatus();
+void Print(const google::protobuf::Message& message, const Invocation& invocation) {
+  std::cout << (invocation.json ? FlatJson(message) + "\n" : PlainText(message));
 }
 
-absl::Status Query(const Client& client, const Invocation& invocation) {
-  if (invocation.action == Invocation::Action::kHealth) {
+void PrintComparison(const std::vector<Attempt>& attempts, const Invocation& invocation) {
+  if (invocation.json) {
+    const auto append = [](std::string* text, const Attempt& attempt) {
+      absl::StrAppend(text, Quoted(attempt.solver), ": ", FlatJson(attempt.response.summary()));
+    };
+    std::cout << "{" << absl::StrJoin(attempts, ", ", append) << "}\n";
+    return;
+  }
+  for (const std::vector<std::string>& row : CompareAttempts(attempts))
+    std::cout << absl::StrFormat("%-12s %16s %16s %10s %13s  %s\n", row[0], row[1], row[2], row[3],
+                                 row[4], row[5]);
+}
+
+absl::Status RunJob(Invocation& invocation) {
+  GIBBS_RETURN_IF_ERROR(invocation.task.AddInputs(*invocation.command, invocation.inputs));
+  HoldInterrupts();
+  const Client client = Connect(invocation);
+  GIBBS_ASSIGN_OR_RETURN(TaskRunner runner, TaskRunner::Prepare(std::move(invocation.task)));
+  static Interrupter interrupter;
+  OnInterrupts(
+      {[] {
+         std::cerr << "\nfinishing with the best result so far; press Ctrl-C again to cancel\n";
+         interrupter.FinishNow();
+       },
+       [] { interrupter.Cancel(); }});
+  const bool comparing = invocation.action == Action::kCompare;
+  std::vector<Attempt> attempts(1);
+  if (comparing) {
+    GIBBS_ASSIGN_OR_RETURN(
+        attempts, Compare(runner, invocation.solvers, client, !invocation.quiet, interrupter));
+  } else {
+    GIBBS_ASSIGN_OR_RETURN(attempts[0], runner.Solve(client, !invocation.quiet, interrupter));
+  }
+  const Attempt& best = *std::ranges::min_element(
+      attempts, {}, [](const Attempt& attempt) { return attempt.response.summary().energy(); });
+  GIBBS_RETURN_IF_ERROR(runner.Save(attempts, best));
+  comparing ? PrintComparison(attempts, invocation) : Print(best.response.summary(), invocation);
+  Exit(absl::OkStatus());
+}
+
+absl::Status RunBatch(const Invocation& invocation) {
+  HoldInterrupts();
+  const Client client = Connect(invocation);
+  GIBBS_ASSIGN_OR_RETURN(const v1::GetServerInfoResponse info, client.Info());
+  GIBBS_ASSIGN_OR_RETURN(std::vector<BatchItem> items, PlanBatch(invocation));
+  // While one job is solved, the next is read and sent.
+  const int busy = 2 * info.limits().max_running_jobs() * CountReplicas(invocation.server);
+  static Batch batch(
+      invocation, std::move(items),
+      invocation.batch.parallel > 0 ? invocation.batch.parallel : std::clamp(busy, 2, 512));
+  OnInterrupts({[] { batch.Stop(absl::CancelledError("the batch was interrupted")); }});
+  return batch.Run(client);
+}
+
+absl::Status Query(const Invocation& invocation) {
+  const Client client = Connect(invocation);
+  if (invocation.action == Action::kHealth) {
     GIBBS_RETURN_IF_ERROR(client.Health());
     std::cout << (invocation.json ? R"({"status": "SERVING"})" : "SERVING") << "\n";
     return absl::OkStatus();
   }
   GIBBS_ASSIGN_OR_RETURN(const v1::GetServerInfoResponse info, client.Info());
-  std::cout << (invocation.json ? FlatJson(info) + "\n" : PlainText(info));
+  Print(info, invocation);
   return absl::OkStatus();
 }
 
-// The one job may have most of the machine.
-Limits EmbeddedLimits(const v1::RunOptions& options) {
-  const int threads = options.has_threads() ? std::clamp(options.threads(), 1, kMaxThreads)
-                                            : Limits::AvailableThreads();
-  const int64_t memory = Limits::AvailableMemory();
-  return {.threads = threads,
-          .max_pixels = kMostPixelsPossible,
-          .max_upload_bytes = memory / 2,
-          .max_idle_seconds = std::numeric_limits<double>::infinity(),
-          .max_queued_bytes = memory / 2,
-          .max_running_jobs = 1,
-          .memory_budget_bytes = memory};
-}
-
-// Ends the process without taking down gRPC's threads one by one, which would only add to the time.
-[[noreturn]] void Exit(const absl::Status& status) {
-  if (!status.ok())
-    std::cerr << "gibbs: " << absl::StatusCodeToString(status.code()) << ": " << status.message()
-              << "\n";
-  const bool succeeded = std::cout.flush() && status.ok();
-  std::_Exit(absl::IsCancelled(status) ? kInterrupted : (succeeded ? 0 : 1));
-}
-
 [[noreturn]] void Perform(Invocation& invocation) {
-  const bool is_job = invocation.action == Invocation::Action::kJob;
-  Interrupter* interrupter = is_job ? &InterruptOnSignals() : nullptr;
-  absl::StatusOr<std::unique_ptr<Server>> embedded = nullptr;
-  if (invocation.server.address.empty())
-    embedded = Server::Start({.limits = EmbeddedLimits(invocation.job.options())});
-  if (!embedded.ok()) Exit(embedded.status());
-  const absl::StatusOr<Client> client =
-      *embedded ? Client((*embedded)->InProcessChannel()) : Client::Open(invocation.server);
-  if (!client.ok()) Exit(client.status());
-  const absl::Status status =
-      is_job ? RunJob(*client, invocation, *interrupter) : Query(*client, invocation);
+  const Action action = invocation.action;
+  const absl::Status status = action == Action::kBatch ? RunBatch(invocation)
+                              : action == Action::kJob || action == Action::kCompare
+                                  ? RunJob(invocation)
+                                  : Query(invocation);
   Exit(absl::IsUnavailable(status) ? Prefixed(invocation.server.address + ": ", status) : status);
 }
 
@@ -133,10 +152,9 @@ Limits EmbeddedLimits(const v1::RunOptions& options) {
 
 int main(int argc, char** argv) {
   try {
-    auto parsed = gibbs::ParseCommandLine(argc, argv);
-    if (!parsed.ok()) gibbs::Exit(parsed.status());
-    if (const int* exit_code = std::get_if<int>(&*parsed)) return *exit_code;
-    gibbs::Perform(std::get<gibbs::Invocation>(*parsed));
+    auto parsed = gibbs::OrExit(gibbs::ParseCommandLine(argc, argv));
+    if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
+    gibbs::Perform(std::get<gibbs::Invocation>(parsed));
   } catch (const std::exception& error) {
     gibbs::Exit(absl::InternalError(error.what()));
   }

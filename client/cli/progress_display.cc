@@ -16,37 +16,19 @@ constexpr double kSecondsPerLine = 1;
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay() : terminal_(isatty(STDERR_FILENO) != 0) {}
+StatusLine::StatusLine() : terminal_(isatty(STDERR_FILENO) != 0) {}
 
-ProgressDisplay::~ProgressDisplay() {
+StatusLine::~StatusLine() {
   if (terminal_) Print("");
 }
 
-void ProgressDisplay::Show(const v1::RunResponse& event) {
-  if (event.has_queued())
-    Print(absl::StrFormat("queued at position %d", event.queued().position()));
-  if (event.has_started() && terminal_) Print("started");
-  if (!event.has_progress()) return;
-  const v1::Progress& progress = event.progress();
-  if (progress.stage() == stage_ && progress.fraction() < 1 && progress.seconds() < next_seconds_)
-    return;
-  stage_ = progress.stage();
-  next_seconds_ = progress.seconds() + (terminal_ ? kSecondsPerFrame : kSecondsPerLine);
-
-  std::string line = absl::CEscape(stage_);
-  if (terminal_) {
-    const int filled = std::clamp(static_cast<int>(progress.fraction() * kBarWidth), 0, kBarWidth);
-    absl::StrAppendFormat(&line, " [%-*s]", kBarWidth, std::string(filled, '#'));
-  }
-  absl::StrAppendFormat(&line, " %3.0f%%  energy %.8g", 100 * progress.fraction(),
-                        progress.energy());
-  if (progress.has_lower_bound())
-    absl::StrAppendFormat(&line, "  bound %.8g", progress.lower_bound());
-  absl::StrAppendFormat(&line, "  iteration %d  %.2f s", progress.iteration(), progress.seconds());
-  Print(line);
+std::string StatusLine::Bar(double fraction) const {
+  if (!terminal_) return "";
+  const int filled = std::clamp(static_cast<int>(fraction * kBarWidth), 0, kBarWidth);
+  return absl::StrFormat(" [%-*s]", kBarWidth, std::string(filled, '#'));
 }
 
-void ProgressDisplay::Print(const std::string& line) const {
+void StatusLine::Print(const std::string& line) const {
   if (!terminal_) {
     absl::FPrintF(stderr, "%s\n", line);
     return;
@@ -55,6 +37,26 @@ void ProgressDisplay::Print(const std::string& line) const {
   winsize window{};
   const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
   absl::FPrintF(stderr, "\r%s\x1b[K", line.substr(0, known ? window.ws_col - 1 : line.size()));
+}
+
+void ProgressDisplay::Show(const v1::RunResponse& event) {
+  if (event.has_queued())
+    line_.Print(absl::StrFormat("queued at position %d", event.queued().position()));
+  if (event.has_started() && line_.terminal()) line_.Print("started");
+  if (!event.has_progress()) return;
+  const v1::Progress& progress = event.progress();
+  if (progress.stage() == stage_ && progress.fraction() < 1 && progress.seconds() < next_seconds_)
+    return;
+  stage_ = progress.stage();
+  next_seconds_ = progress.seconds() + (line_.terminal() ? kSecondsPerFrame : kSecondsPerLine);
+
+  std::string line = absl::CEscape(stage_) + line_.Bar(progress.fraction());
+  absl::StrAppendFormat(&line, " %3.0f%%  energy %.8g", 100 * progress.fraction(),
+                        progress.energy());
+  if (progress.has_lower_bound())
+    absl::StrAppendFormat(&line, "  bound %.8g", progress.lower_bound());
+  absl::StrAppendFormat(&line, "  iteration %d  %.2f s", progress.iteration(), progress.seconds());
+  line_.Print(line);
 }
 
 }  // namespace gibbs

@@ -6,19 +6,29 @@
 
 namespace gibbs {
 
-// Shows a job's events on standard error: one live bar on a terminal, plain lines otherwise.
+// On standard error: one live line on a terminal, and plain lines otherwise.
+class StatusLine {
+ public:
+  StatusLine();
+  // Clears the live line.
+  ~StatusLine();
+
+  bool terminal() const { return terminal_; }
+  // Empty without a terminal.
+  std::string Bar(double fraction) const;
+  void Print(const std::string& line) const;
+
+ private:
+  bool terminal_;
+};
+
+// Shows a job's events there.
 class ProgressDisplay {
  public:
-  ProgressDisplay();
-  // Clears the bar.
-  ~ProgressDisplay();
-
   void Show(const v1::RunResponse& event);
 
  private:
-  void Print(const std::string& line) const;
-
-  bool terminal_;
+  StatusLine line_;
   std::string stage_;
   double next_seconds_ = 0;
 };

@@ -88,12 +88,11 @@ class Planes {
 
 using Image = Planes<float>;
 
-// Every n-th pixel of the middle slice, at most 256 a side and 3 channels, mapped by `convert`.
+// Every n-th pixel of the middle slice, at most `side` a side and 3 channels, mapped by `convert`.
 template <class T, class Convert>
-Image Thumbnail(const Planes<T>& planes, Convert convert) {
-  constexpr int kSide = 256;
+Image Thumbnail(const Planes<T>& planes, Convert convert, int side = 256) {
   const Extent full = planes.extent();
-  const int step = DivideRoundingUp(std::max(full.width, full.height), kSide);
+  const int step = DivideRoundingUp(std::max(full.width, full.height), side);
   Image small({DivideRoundingUp(full.width, step), DivideRoundingUp(full.height, step)},
               std::min(planes.channels(), 3));
   for (int y = 0; y < small.rows(); ++y) {

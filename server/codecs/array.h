@@ -3,10 +3,12 @@
 #include <absl/strings/string_view.h>
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <vector>
 
 #include "engine/core/buffer.h"
+#include "server/codecs/metadata.h"
 
 namespace gibbs {
 
@@ -66,6 +68,15 @@ inline int SampleBytes(SampleType type) {
 
 inline bool IsFloat(SampleType type) { return type >= SampleType::kFloat32; }
 
+// White, or opaque: an integer type's greatest value, and 1 for floats.
+inline float FullScale(SampleType type) {
+  return VisitSampleType(type, []<class Sample>(Sample /*zero*/) {
+    if constexpr (std::is_integral_v<Sample>)
+      return static_cast<float>(std::numeric_limits<Sample>::max());
+    return 1.0F;
+  });
+}
+
 // As NumPy names it, such as "uint16".
 absl::string_view SampleTypeName(SampleType type);
 
@@ -79,6 +90,9 @@ struct ArrayInfo {
   SampleType type = SampleType::kUint8;
   Shape shape;
   bool has_alpha = false;  // The last channel is opacity.
+  // 2 for a picture, 3 for a file's pages, and 0 for an array, whose axes are up to the job.
+  int spatial_rank = 0;
+  bool lossy = false;
   // An upper bound on the memory that decoding takes beyond the file itself.
   double decoder_bytes = 0;
 
@@ -98,6 +112,7 @@ struct Array {
   std::vector<int64_t> strides;  // In bytes, one an axis.
   bool big_endian = false;
   Buffer<uint8_t> storage;
+  Metadata metadata;
 };
 
 }  // namespace gibbs

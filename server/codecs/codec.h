@@ -18,6 +18,10 @@ enum class Content {
   kComplex,  // As kPicture; complex numbers gain a last axis for their two parts.
 };
 
+inline bool ShowsColours(Content content) {
+  return content != Content::kIndices && content != Content::kMatrix;
+}
+
 // Recognises a file by its content and reads its header, allocating nothing for pixels.
 absl::StatusOr<ArrayInfo> ProbeFile(std::string_view file, Content content);
 
@@ -41,7 +45,7 @@ auto CatchCodecError(const char* format, Read read) -> absl::StatusOr<decltype(r
   }
 }
 
-// An adapter for one format. With `pixels` false it stops after the header and sets only `info`.
+// An adapter for one format. With `pixels` false it may stop after the header and set only `info`.
 using ReadFunction = Array (*)(std::string_view file, Content content, bool pixels);
 
 }  // namespace gibbs

@@ -73,6 +73,21 @@ Sample ToSample(T value, double gain) {
   }
 }
 
+// Of values that round to beyond an integer type's range.
+template <class Sample, class T>
+int CountClamped(const T* values, int width, double gain) {
+  int count = 0;
+  if constexpr (std::is_integral_v<Sample> && std::is_floating_point_v<T>) {
+    const auto least =
+        static_cast<T>((static_cast<double>(std::numeric_limits<Sample>::min()) - 0.5) / gain);
+    const auto greatest =
+        static_cast<T>((static_cast<double>(std::numeric_limits<Sample>::max()) + 0.5) / gain);
+    for (int x = 0; x < width; ++x)
+      count += (values[x] < least ? 1 : 0) + (values[x] > greatest ? 1 : 0);
+  }
+  return count;
+}
+
 }  // namespace
 
 Axes::Axes(const Shape& shape, int rank) : spatial_rank(rank) {
@@ -113,8 +128,8 @@ bool CopyToPlanes(const Array& array, const Axes& axes, int first, int count, Pl
 }
 
 template <class T>
-void AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType type, double gain,
-                   std::string& bytes) {
+int64_t AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType type, double gain,
+                      std::string& bytes) {
   const int channels = planes.channels() + alpha.channels();
   const int width = planes.width();
   const size_t start = bytes.size();
@@ -125,6 +140,7 @@ void AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType t
     ThrowIfCancelled();  // Touching gigabytes of new memory takes a while.
     bytes.resize(std::min(end, bytes.size() + (size_t{8} << 20)));
   }
+  std::atomic<int64_t> clamped = 0;
   VisitSampleType(type, [&](auto zero) {
     using Sample = decltype(zero);
     if constexpr (!std::is_class_v<Sample>) {
@@ -133,6 +149,8 @@ void AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType t
           const T* __restrict from =
               channel < planes.channels() ? planes.Row(row, channel) : alpha.Row(row);
           char* __restrict to = &bytes[start + row * row_bytes + channel * sizeof(Sample)];
+          if (const int count = CountClamped<Sample>(from, width, gain); count > 0)
+            clamped += count;
           WithStride<Sample>(channels * sizeof(Sample), [=](auto step) {
             for (int x = 0; x < width; ++x) {
               const auto sample = ToSample<Sample>(from[x], gain);
@@ -143,12 +161,13 @@ void AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType t
       });
     }
   });
+  return clamped;
 }
 
 template bool CopyToPlanes(const Array&, const Axes&, int, int, Planes<float>&, int, int);
 template bool CopyToPlanes(const Array&, const Axes&, int, int, Planes<double>&, int, int);
-template void AppendSamples(const Image&, const Image&, SampleType, double, std::string&);
-template void AppendSamples(const Planes<uint16_t>&, const Planes<uint16_t>&, SampleType, double,
-                            std::string&);
+template int64_t AppendSamples(const Image&, const Image&, SampleType, double, std::string&);
+template int64_t AppendSamples(const Planes<uint16_t>&, const Planes<uint16_t>&, SampleType, double,
+                               std::string&);
 
 }  // namespace gibbs

@@ -27,9 +27,10 @@ bool CopyToPlanes(const Array& array, const Axes& axes, int first, int count, Pl
                   int to_channel = 0, int to_row = 0);
 
 // Appends planes as dense samples, channels last; `alpha`, unless empty, is one more channel. For
-// an integer type, values are multiplied by `gain`, rounded and clamped.
+// an integer type, values are multiplied by `gain`, rounded and clamped. Returns how many were
+// clamped.
 template <class T>
-void AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType type, double gain,
-                   std::string& bytes);
+int64_t AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType type, double gain,
+                      std::string& bytes);
 
 }  // namespace gibbs

@@ -21,7 +21,7 @@ Array ReadJpeg(std::string_view file, Content /*content*/, bool pixels) {
   if (reader->out_color_space == JCS_UNKNOWN) {
     throw CodecError(reader->num_components, " components are neither grey, colour nor CMYK");
   }
-  Array array;
+  Array array{{.spatial_rank = 2, .lossy = true}};
   array.info.shape = {reader->image_height, reader->image_width};
   if (reader->num_components > 1) array.info.shape.push_back(3);
   // A progressive file keeps all its 16-bit coefficients.
@@ -30,6 +30,7 @@ Array ReadJpeg(std::string_view file, Content /*content*/, bool pixels) {
                                                       (reader->image_width + 32);
   if (pixels) {
     array = Array::Allocate(array.info);
+    array.metadata.meaning.profile = reader.Profile();
     jpeg_start_decompress(reader.get());
     std::vector<uint8_t> inks(cmyk ? size_t{4} * reader->image_width : 0);
     while (reader->output_scanline < reader->output_height) {

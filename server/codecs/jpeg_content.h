@@ -9,6 +9,7 @@ namespace gibbs {
 struct JpegFile {
   JpegContent content;
   int orientation = 1;  // EXIF's, not yet applied.
+  std::string profile;
 };
 
 // A file's own coefficients and tables.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>  // jpeglib.h needs FILE.
+#include <string>
 #include <string_view>
 
 // clang-format off
@@ -8,6 +9,9 @@
 // clang-format on
 
 namespace gibbs {
+
+// Throws libjpeg's last message as a CodecError.
+[[noreturn]] void ThrowJpegError(j_common_ptr codec);
 
 // A libjpeg decompressor that has read a file's header. It throws CodecError where libjpeg would
 // exit or make up pixels, and Cancelled when the job is cancelled.
@@ -21,6 +25,8 @@ class JpegReader {
   jpeg_decompress_struct* operator->() { return get(); }
   // The EXIF orientation, 1 to 8.
   int Orientation() const;
+  // The ICC profile of the grey or RGB that the file is decoded to, if it has a readable one.
+  std::string Profile();
 
  private:
   struct Decoder {

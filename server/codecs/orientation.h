@@ -1,16 +1,16 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
+#include <string_view>
 
 #include "server/codecs/array.h"
 
 namespace gibbs {
 
-// The orientation, 1 to 8, in an EXIF block that starts with "Exif\0\0". Unreadable: 1, upright.
-int ExifOrientation(std::span<const uint8_t> block);
+// The orientation, 1 to 8, in an EXIF block with or without its "Exif\0\0". Unreadable: 1, upright.
+int ExifOrientation(std::string_view block);
 
-// Turns an array upright by changing its shape and strides. It may be a header alone.
+// Turns a picture, or each slice of a volume, upright by changing its shape and strides. It may be
+// a header alone.
 void ApplyOrientation(int orientation, Array& array);
 
 }  // namespace gibbs

@@ -2,10 +2,8 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <png.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "engine/core/cancellation.h"
@@ -24,18 +22,34 @@ void ReadBytes(png_structp png, png_bytep to, size_t count) {
   rest.remove_prefix(count);
 }
 
-void AppendBytes(png_structp png, png_bytep from, size_t count) {
-  static_cast<std::string*>(png_get_io_ptr(png))
-      ->append(reinterpret_cast<const char*>(from), count);
-}
-
 int Orientation(png_structp png, png_infop header) {
   png_bytep exif = nullptr;
   png_uint_32 size = 0;
-  if (png_get_eXIf_1(png, header, &size, &exif) == 0) return 1;
-  std::vector<uint8_t> block = {'E', 'x', 'i', 'f', 0, 0};
-  block.insert(block.end(), exif, exif + size);
-  return ExifOrientation(block);
+  png_get_eXIf_1(png, header, &size, &exif);
+  return ExifOrientation({reinterpret_cast<const char*>(exif), size});
+}
+
+void Handle(png_structp png, int how, std::initializer_list<const char*> chunks) {
+  for (const char* name : chunks)
+    png_set_keep_unknown_chunks(png, how, reinterpret_cast<png_const_bytep>(name), 1);
+}
+
+Meaning ReadMeaning(png_structp png, png_infop header) {
+  Meaning meaning;
+  png_charp name = nullptr;
+  int compression = 0;
+  png_bytep profile = nullptr;
+  png_uint_32 size = 0;
+  if (png_get_iCCP(png, header, &name, &compression, &profile, &size) != 0)
+    meaning.profile.assign(profile, profile + size);
+  png_unknown_chunkp chunks = nullptr;
+  for (int index = png_get_unknown_chunks(png, header, &chunks); index-- > 0;) {
+    const png_unknown_chunk& chunk = chunks[index];
+    if (constexpr size_t kLongest = 32; chunk.size <= kLongest)
+      meaning.png_chunks[reinterpret_cast<const char*>(chunk.name)].assign(chunk.data,
+                                                                           chunk.data + chunk.size);
+  }
+  return meaning;
 }
 
 }  // namespace
@@ -47,12 +61,15 @@ Array ReadPng(std::string_view file, Content content, bool pixels) {
   if (header == nullptr) throw std::bad_alloc();
   png_set_read_fn(png, &file, ReadBytes);
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // The server has its own.
-  // Compressed text and profiles are not needed, and could be made to take long.
-  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER,
-                              reinterpret_cast<png_const_bytep>("zTXt\0iTXt\0iCCP"), 3);
+  // Compressed chunks could be made to take long.
+  Handle(png, PNG_HANDLE_CHUNK_NEVER, {"zTXt", "iTXt"});
+  if (!pixels) Handle(png, PNG_HANDLE_CHUNK_NEVER, {"iCCP"});
+  png_set_chunk_malloc_max(png, kMaxProfileBytes);
+  png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+  Handle(png, PNG_HANDLE_CHUNK_ALWAYS, {"gAMA", "cHRM", "sRGB"});  // As they are, for the outputs.
   png_read_info(png, header);
 
-  const bool expand = content == Content::kPicture || content == Content::kKernel;
+  const bool expand = ShowsColours(content);
   const int color = png_get_color_type(png, header);
   const bool transparent = expand && png_get_valid(png, header, PNG_INFO_tRNS) != 0;
   const int channels =
@@ -64,6 +81,7 @@ Array ReadPng(std::string_view file, Content content, bool pixels) {
   info.shape = {png_get_image_height(png, header), png_get_image_width(png, header)};
   if (channels > 1) info.shape.push_back(channels);
   info.has_alpha = channels % 2 == 0;
+  info.spatial_rank = 2;
   info.decoder_bytes = info.Bytes() + 2 * info.Bytes() / static_cast<double>(info.shape[0]);
 
   if (pixels) {
@@ -72,6 +90,7 @@ Array ReadPng(std::string_view file, Content content, bool pixels) {
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, header);
     array = Array::Allocate(info);
+    array.metadata.meaning = ReadMeaning(png, header);
     if (std::cmp_not_equal(png_get_rowbytes(png, header), array.strides[0])) {
       throw CodecError("its transparency does not fit its colour type");
     }
@@ -84,35 +103,6 @@ Array ReadPng(std::string_view file, Content content, bool pixels) {
   }
   ApplyOrientation(Orientation(png, header), array);
   return array;
-}
-
-std::string EncodePng(const ArrayInfo& info, std::string_view samples) {
-  png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, Fail, IgnoreWarning);
-  png_infop header = png_create_info_struct(png);
-  const absl::Cleanup release = [&] { png_destroy_write_struct(&png, &header); };
-  if (header == nullptr) throw std::bad_alloc();
-  std::string file;
-  file.reserve(samples.size() + samples.size() / 16 + info.shape[0] + 1024);
-  png_set_write_fn(png, &file, AppendBytes, [](png_structp /*png*/) {});
-  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-  // Run-length coding of filtered rows: near the default's size on photographs, and far faster.
-  png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
-  png_set_compression_strategy(png, Z_RLE);
-
-  constexpr std::array kColorTypes = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
-                                      PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
-  png_set_IHDR(png, header, info.shape[1], info.shape[0], 8 * SampleBytes(info.type),
-               kColorTypes.at(info.shape.size() > 2 ? info.shape[2] - 1 : 0), PNG_INTERLACE_NONE,
-               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  png_write_info(png, header);
-  png_set_swap(png);
-  const size_t row_bytes = samples.size() / info.shape[0];
-  for (size_t offset = 0; offset < samples.size(); offset += row_bytes) {
-    ThrowIfCancelled();
-    png_write_row(png, reinterpret_cast<png_const_bytep>(samples.data() + offset));
-  }
-  png_write_end(png, nullptr);
-  return file;
 }
 
 }  // namespace gibbs

@@ -30,9 +30,12 @@ ABSL_FLAG(std::string, token_file, "",
 ABSL_FLAG(bool, insecure, false, "Listen beyond loopback without TLS or without authentication");
 ABSL_FLAG(bool, probe, false,
           "Only ask the server at --metrics whether it is ready, for a health check");
+ABSL_FLAG(bool, companion, false,
+          "Serve the program that started this one: take the limits of the embedded command line, "
+          "and stop when standard input closes");
 ABSL_FLAG(double, grace_seconds, 25, "For running jobs to finish after SIGTERM");
 ABSL_FLAG(int, threads, 0, "Threads that jobs share; 0 for all that the process may use");
-ABSL_FLAG(int64_t, max_pixels, gibbs::Limits().max_pixels, "Pixels in one input");
+ABSL_FLAG(int64_t, max_pixels, 0, "Pixels in one input; 0 for 100 million");
 ABSL_FLAG(int, max_frames, gibbs::Limits().max_frames,
           "Inputs of one job, such as frames, bands or slices");
 ABSL_FLAG(int, max_labels, gibbs::Limits().max_labels, "Labels of a discrete problem");
@@ -40,8 +43,8 @@ ABSL_FLAG(int, max_jpeg_scans, gibbs::Limits().max_jpeg_scans, "Scans of a JPEG 
 ABSL_FLAG(int64_t, max_upload_bytes, 0, "Bytes in the inputs of one job; 0 for a tenth of memory");
 ABSL_FLAG(double, max_run_seconds, 0,
           "Seconds that one job may run; 0 for an hour, inf for no limit");
-ABSL_FLAG(double, max_idle_seconds, gibbs::Limits().max_idle_seconds,
-          "Seconds between two messages of an upload or a download");
+ABSL_FLAG(double, max_idle_seconds, 0,
+          "Seconds between two messages of an upload or a download; 0 for 60");
 ABSL_FLAG(int64_t, min_bytes_per_second, gibbs::Limits().min_bytes_per_second,
           "The mean rate of either, after that many seconds");
 ABSL_FLAG(int, max_streams, gibbs::Limits().max_streams, "Open calls that carry a job");
@@ -74,7 +77,8 @@ absl::Status Override(const absl::Flag<T>& flag, T& value,
 absl::StatusOr<Limits> ReadLimits() {
   int threads = Limits::AvailableThreads();
   absl::Status status = Override(FLAGS_threads, threads, kMaxThreads);
-  Limits limits = Limits::For(threads, Limits::AvailableMemory());
+  Limits limits = absl::GetFlag(FLAGS_companion) ? Limits::Private(threads)
+                                                 : Limits::For(threads, Limits::AvailableMemory());
   status.Update(Override(FLAGS_max_pixels, limits.max_pixels, kMostPixelsPossible));
   status.Update(Override(FLAGS_max_frames, limits.max_frames, Limits().max_frames));
   status.Update(Override(FLAGS_max_labels, limits.max_labels, Limits().max_labels));
@@ -159,6 +163,7 @@ absl::StatusOr<Settings> ReadSettings(int argc, char** argv) {
   GIBBS_REQUIRE(grace >= 0, "--grace_seconds: ", grace, " is not at least 0");
   Settings settings{
       {.listen = absl::GetFlag(FLAGS_listen)}, absl::GetFlag(FLAGS_metrics), absl::Seconds(grace)};
+  settings.companion = absl::GetFlag(FLAGS_companion);
   Server::Options& server = settings.server;
   GIBBS_RETURN_IF_ERROR(RequireHost("--listen", server.listen));
   if (!settings.metrics.empty()) GIBBS_RETURN_IF_ERROR(RequireHost("--metrics", settings.metrics));

@@ -11,7 +11,8 @@ struct Settings {
   Server::Options server;
   std::string metrics;
   absl::Duration grace;
-  bool probe = false;  // Then only `metrics` is set.
+  bool probe = false;
+  bool companion = false;  // Then only `metrics` is set.
 };
 
 // Ends the process after --help, --version or an unknown flag.

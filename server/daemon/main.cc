@@ -2,9 +2,11 @@
 
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 #include <csignal>
 
 #include <string>
+#include <thread>
 
 #include "engine/core/instruction_set.h"
 #include "server/daemon/flags.h"
@@ -14,6 +16,7 @@ namespace gibbs {
 namespace {
 
 std::string WithPort(const std::string& address, int port) {
+  if (address.starts_with("unix:")) return address;
   return absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
 }
 
@@ -51,6 +54,13 @@ absl::Status Serve(int argc, char** argv, const LogSink& log) {
                             {"version", GIBBS_VERSION},
                             {"instruction_set", InstructionSet()},
                             {"threads", static_cast<double>(settings.server.limits.threads)}}));
+  if (settings.companion) {
+    std::thread([] {
+      for (char ignored = 0; read(STDIN_FILENO, &ignored, 1) > 0;) {
+      }
+      kill(getpid(), SIGTERM);
+    }).detach();
+  }
   int received = 0;
   sigwait(&stop_signals, &received);
   log(LogLine("stopping", {}));

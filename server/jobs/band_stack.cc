@@ -1,23 +1,24 @@
 #include "server/jobs/band_stack.h"
 
+#include "engine/core/parallel.h"
+
 namespace gibbs {
 namespace {
 
 constexpr int kMaxInputs = 4096;
 
-void ClearTransparent(const Array& array, const Input& input, int first_row, Extent extent,
-                      Labeling& mask) {
+// Clears `mask` where `absent(row, x)`, over an input that starts at `first_row`.
+template <class Absent>
+void Clear(Extent input, int first_row, Extent whole, Labeling& mask, Absent absent) {
   if (mask.empty()) {
-    mask = Labeling(extent, 1);
+    mask = Labeling(whole, 1);
     for (int row = 0; row < mask.rows(); ++row) std::fill_n(mask.Row(row), mask.width(), 1);
   }
-  Image alpha(input.extent(), 1);
-  CopyToPlanes(array, input.axes(), input.channels(), 1, alpha);
-  for (int row = 0; row < alpha.rows(); ++row) {
-    for (int x = 0; x < alpha.width(); ++x) {
-      if (alpha.Row(row)[x] == 0) mask.Row(first_row + row)[x] = 0;
+  ForEachRow(input, 1, [&](int row) {
+    for (int x = 0; x < input.width; ++x) {
+      if (absent(row, x)) mask.Row(first_row + row)[x] = 0;
     }
-  }
+  });
 }
 
 }  // namespace
@@ -29,14 +30,11 @@ absl::StatusOr<BandStack> BandStack::Open(
                 images.size(), ", not 1 to ", kMaxInputs);
   BandStack stack;
   for (const v1::Image& image : images) {
-    const bool is_picture = !IsArray(image);
-    Intake::Form form = Intake::Pixels(volume ? 3 : 2);
+    Intake::Form form = Intake::ImageOrVolume(volume);
     if (volume && images.size() > 1) {
-      form.spatial_rank = [is_picture, whole = form.spatial_rank](const Shape& shape) {
-        return is_picture || shape.size() == 2 ? 2 : whole(shape);
+      form.spatial_rank = [whole = form.spatial_rank](const ArrayInfo& info) {
+        return info.spatial_rank == 2 || info.shape.size() == 2 ? 2 : whole(info);
       };
-    } else if (volume && is_picture) {
-      return Invalid(field, "[0]: a volume is a 3-D array, or one file for each slice");
     }
     GIBBS_ASSIGN_OR_RETURN(
         Input input, intake.Open(absl::StrCat(field, "[", stack.inputs_.size(), "]"), image, form));
@@ -61,14 +59,25 @@ absl::StatusOr<BandStack> BandStack::Open(
   return stack;
 }
 
-absl::StatusOr<Image> BandStack::Read(Labeling& mask) const {
+absl::StatusOr<Image> BandStack::Read(Labeling& mask, Georeference& place) const {
   Image image(axes_.extent, axes_.channels);
   int channel = 0;
   int row = 0;
   for (const Input& input : inputs_) {
     GIBBS_ASSIGN_OR_RETURN(const Array array, input.Decode());
     CopyToPlanes(array, input.axes(), 0, input.channels(), image, channel, row);
-    if (input.info().has_alpha) ClearTransparent(array, input, row, axes_.extent, mask);
+    if (place.empty()) place = array.metadata.place;
+    if (input.info().has_alpha) {
+      Image alpha(input.extent(), 1);
+      CopyToPlanes(array, input.axes(), input.channels(), 1, alpha);
+      Clear(input.extent(), row, axes_.extent, mask,
+            [&](int y, int x) { return alpha.Row(y)[x] == 0; });
+    }
+    const Meaning& meaning = array.metadata.meaning;
+    for (int band = channel; meaning.no_data && band < channel + input.channels(); ++band) {
+      Clear(input.extent(), row, axes_.extent, mask,
+            [&](int y, int x) { return meaning.IsNoData(image.Row(row + y, band)[x]); });
+    }
     slices_ ? row += axes_.extent.height : channel += input.channels();
   }
   return image;

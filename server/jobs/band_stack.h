@@ -19,8 +19,8 @@ class BandStack {
     return Image::Bytes(axes_.extent, axes_.channels + 1) + Labeling::Bytes(axes_.extent, 1);
   }
 
-  // Clears `mask` where an input is transparent, after making it if it is empty.
-  absl::StatusOr<Image> Read(Labeling& mask) const;
+  // Clears `mask` where an input is transparent or has no data, after making it if it is empty.
+  absl::StatusOr<Image> Read(Labeling& mask, Georeference& place) const;
 
  private:
   std::vector<Input> inputs_;

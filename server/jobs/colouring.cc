@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -34,6 +36,18 @@ std::vector<cv::Vec3f> Wheel() {
 
 }  // namespace
 
+// Hues a golden angle apart stay distinct for any number of labels.
+std::array<float, 3> ColourOfLabel(int label) {
+  const double hue = std::fmod(0.6 + (label - 1) * (std::numbers::phi - 1), 1.0);
+  const double value = (label - 1) / 5 % 2 == 0 ? 255 : 170;
+  std::array<float, 3> color{};
+  for (int channel = 0; channel < 3; ++channel) {
+    const double distance = std::abs(std::remainder(hue - channel / 3.0, 1.0));
+    color[channel] = static_cast<float>(value * std::clamp(2 - 6 * distance, 0.1, 1.0));
+  }
+  return color;
+}
+
 Image ColourScalars(const Image& values, double least, double greatest) {
   cv::Mat1b ramp(1, 256);
   std::iota(ramp.begin(), ramp.end(), 0);
@@ -51,12 +65,18 @@ Image ColourScalars(const Image& values, double least, double greatest) {
   return picture;
 }
 
+float LongestVector(const Image& flow) {
+  cv::Mat1f lengths;
+  cv::magnitude(AsMat(flow, 0), AsMat(flow, 1), lengths);
+  return static_cast<float>(cv::norm(lengths, cv::NORM_INF));
+}
+
 Image ColourFlow(const Image& flow) {
   const std::vector<cv::Vec3f> wheel = Wheel();
   cv::Mat1f lengths;
   cv::Mat1f angles;
   cv::cartToPolar(AsMat(flow, 0), AsMat(flow, 1), lengths, angles, true);
-  const auto longest = static_cast<float>(std::max(1e-3, cv::norm(lengths, cv::NORM_INF)));
+  const float longest = std::max(1e-3F, LongestVector(flow));
   Image picture(flow.extent(), 3);
   ForEachRow(flow.extent(), 8, [&](int row) {
     for (int x = 0; x < flow.width(); ++x) {

@@ -41,6 +41,13 @@ Shape WithChannels(const Axes& axes, int channels) {
 
 }  // namespace
 
+absl::StatusOr<View> ReadView(const Input& input) {
+  GIBBS_ASSIGN_OR_RETURN(Input::Picture picture, input.ReadPicture());
+  NoData no_data(picture);
+  no_data.Fill(picture.pixels);
+  return View{std::move(picture), std::move(no_data)};
+}
+
 OutputForm DisparityForm(const Axes& axes) {
   OutputForm form =
       OutputForm::Real(v1::OUTPUT_KIND_DISPARITY, axes.SpatialShape(), 2, SampleType::kFloat32);
@@ -60,35 +67,41 @@ OutputForm PictureForm(const Axes& axes) {
           SampleType::kUint8,      SampleType::kUint8,    1};
 }
 
-OutputForm WarpedForm(v1::OutputKind kind, const Input& fixed, const Input& moving) {
-  return OutputForm::Real(kind,
+OutputForm WarpedForm(const Input& fixed, const Input& moving) {
+  return OutputForm::Real(v1::OUTPUT_KIND_WARPED,
                           moving.info().shape.size() == 2
                               ? fixed.axes().SpatialShape()
                               : WithChannels(fixed.axes(), moving.axes().channels),
                           2, moving.info().type);
 }
 
-absl::Status EmitWarped(v1::OutputKind kind, const Input::Picture& picture, const Image& flow,
-                        OutputSet& outputs) {
-  if (!outputs.Wants(kind)) return absl::OkStatus();
-  const auto warp = [&](const Image& image) {
+absl::Status EmitWarped(const View& picture, const Image& flow, OutputSet& outputs) {
+  if (!outputs.Wants(v1::OUTPUT_KIND_WARPED)) return absl::OkStatus();
+  const Image known = picture.no_data.empty()
+                          ? Image()
+                          : Interpolator(picture.no_data.Weights()).Warp(flow, nullptr);
+  const auto warp = [&](const Image& image, double blank) {
     Image inside;
     Image warped = Interpolator(image).Warp(flow, &inside);
     ForEachRow(warped.extent(), warped.channels(), [&](int row) {
-      for (int channel = 0; channel < warped.channels(); ++channel)
-        std::transform(inside.Row(row), inside.Row(row) + warped.width(), warped.Row(row, channel),
-                       warped.Row(row, channel), std::multiplies());
+      for (int channel = 0; channel < warped.channels(); ++channel) {
+        for (int x = 0; x < warped.width(); ++x) {
+          if (inside.Row(row)[x] == 0 || (!known.empty() && known.Row(row)[x] < 0.5F))
+            warped.Row(row, channel)[x] = static_cast<float>(blank);
+        }
+      }
     });
     return warped;
   };
-  return outputs.Emit(kind, warp(picture.pixels),
-                      picture.alpha.empty() ? Image() : warp(picture.alpha));
+  return outputs.Emit(v1::OUTPUT_KIND_WARPED,
+                      warp(picture.pixels, picture.metadata.meaning.no_data.value_or(0)),
+                      picture.alpha.empty() ? Image() : warp(picture.alpha, 0));
 }
 
 double FlowOutputBytes(const Input& fixed, const Input& moving) {
   const int channels = moving.axes().channels;
-  return fixed.PictureBytes() + moving.PictureBytes() +
-         Interpolator::Bytes(moving.extent(), channels) +
+  return fixed.PictureBytes() + moving.PictureBytes() + NoData::Bytes(fixed) +
+         NoData::Bytes(moving) + Interpolator::Bytes(moving.extent(), channels) +
          Image::Bytes(fixed.extent(), std::max(channels + 1, 5));
 }
 

@@ -1,10 +1,17 @@
 #pragma once
 
 #include "server/jobs/job.h"
+#include "server/jobs/no_data.h"
 
 namespace gibbs {
 
 // What stereo, flow and register have in common.
+
+// A picture whose pixels without data have been filled in, so that they attract no match.
+struct View : Input::Picture {
+  NoData no_data;
+};
+absl::StatusOr<View> ReadView(const Input& input);
 
 // In PNG as KITTI stores them: 256 d; and 64 u + 32768, 64 v + 32768 and 1.
 OutputForm DisparityForm(const Axes& axes);
@@ -14,11 +21,11 @@ OutputForm FlowForm(const Axes& axes);
 OutputForm PictureForm(const Axes& axes);
 
 // `moving`'s channels and type at the size of `fixed`.
-OutputForm WarpedForm(v1::OutputKind kind, const Input& fixed, const Input& moving);
+OutputForm WarpedForm(const Input& fixed, const Input& moving);
 
-// Encodes the picture as the flow's first image sees it; 0, and transparent, where it ends.
-absl::Status EmitWarped(v1::OutputKind kind, const Input::Picture& picture, const Image& flow,
-                        OutputSet& outputs);
+// Encodes the picture as the flow's first image sees it. Where it ends, it is transparent, and 0 or
+// its no-data value.
+absl::Status EmitWarped(const View& picture, const Image& flow, OutputSet& outputs);
 
 // An upper bound on the memory of both pictures, of that, and of packing or colouring a flow.
 double FlowOutputBytes(const Input& fixed, const Input& moving);

@@ -1,6 +1,9 @@
 #include "engine/problems/deblur.h"
 
+#include "engine/core/magnitude.h"
 #include "engine/problems/kernel_shapes.h"
+#include "engine/restoration/noise_level.h"
+#include "server/jobs/no_data.h"
 #include "server/jobs/restoration.h"
 
 namespace gibbs {
@@ -38,11 +41,12 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
                 "kernel: give exactly one of kernel, gaussian, disc and motion");
   GIBBS_REQUIRE(spec.has_kernel() || !spec.has_grid(), "grid: it needs a kernel file to divide");
   GIBBS_ASSIGN_OR_RETURN(const Input input,
-                         intake.OpenImageOrVolume("image", spec.image(), spec.volume()));
+                         intake.Open("image", spec.image(), Intake::ImageOrVolume(spec.volume())));
   Intake::Form form = Intake::Pixels(2, Content::kKernel);
-  if (spec.volume() && IsArray(spec.kernel())) {
-    form.spatial_rank = [](const Shape& shape) {
-      return Intake::Pixels(shape.size() > 2 ? 3 : 2).spatial_rank(shape);
+  if (input.axes().spatial_rank == 3) {
+    form.spatial_rank = [](const ArrayInfo& info) {
+      return Intake::Pixels(info.spatial_rank != 2 && info.shape.size() > 2 ? 3 : 2)
+          .spatial_rank(info);
     };
   }
   GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> file,
@@ -54,18 +58,27 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
   GIBBS_ASSIGN_OR_RETURN(const Extent size,
                          KernelSize(file ? file->extent() : shape.extent(), grid, input.extent()));
 
+  const double bytes = input.PictureBytes() + (file ? 3 * file->PictureBytes() : 0) +
+                       DeblurBytes(input.extent(), input.channels(), size, grid, options, method);
   const auto run = [=, &spec](JobRun& state) -> absl::Status {
     KernelGrid kernels{.grid = grid};
     GIBBS_ASSIGN_OR_RETURN(kernels.mosaic, file ? ReadKernel(*file) : ShapedKernel(spec, volume));
-    GIBBS_ASSIGN_OR_RETURN(const Input::Picture blurred, input.ReadPicture());
-    GIBBS_ASSIGN_OR_RETURN(const RestorationResult result,
-                           Deblur(blurred.pixels, kernels, options, state.StartSolve()));
+    GIBBS_ASSIGN_OR_RETURN(Input::Picture blurred, input.ReadPicture());
+    const NoData no_data(blurred);
+    RestorationOptions used = options;
+    if (!no_data.empty()) {
+      GIBBS_RETURN_IF_ERROR(state.Reserve(bytes + NoData::Bytes(input)));
+      no_data.Fill(blurred.pixels);
+      GIBBS_RETURN_IF_ERROR(CheckIntensities("image", blurred.pixels).status());
+      if (!used.sigma) used.sigma = EstimateNoise(blurred.pixels, no_data.Weights()).sigma;
+    }
+    GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
+                           Deblur(blurred.pixels, kernels, used, state.StartSolve()));
+    no_data.PutBack(result.image);
+    state.outputs().Inherit(blurred.metadata);
     return EndRestoration(result, method, blurred.alpha, state);
   };
-  return JobPlan{RestoredForms(input),
-                 input.PictureBytes() + (file ? 3 * file->PictureBytes() : 0) +
-                     DeblurBytes(input.extent(), input.channels(), size, grid, options, method),
-                 run};
+  return JobPlan{RestoredForms(input), bytes, run};
 }
 
 }  // namespace gibbs

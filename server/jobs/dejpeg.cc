@@ -43,6 +43,7 @@ absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
                            Dejpeg(file.content, options, state.StartSolve()));
     for (Image* image : {&result.image, &result.edges})
       *image = TurnUpright(std::move(*image), file.orientation);
+    state.outputs().Inherit({{.profile = file.profile}});
     return EndRestoration(result, method, {}, state);
   };
   // The header's size is the upright one, and colour may be stored as four inks.

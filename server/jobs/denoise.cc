@@ -3,6 +3,7 @@
 
 #include "engine/problems/denoise.h"
 #include "server/jobs/job.h"
+#include "server/jobs/no_data.h"
 #include "server/jobs/restoration.h"
 
 namespace gibbs {
@@ -19,25 +20,33 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
     GIBBS_RETURN_IF_ERROR(
         intake.label_limit().Check("levels", options.restoration.levels.value_or(kDefaultLevels)));
   GIBBS_ASSIGN_OR_RETURN(const Input input,
-                         intake.OpenImageOrVolume("image", spec.image(), spec.volume()));
+                         intake.Open("image", spec.image(), Intake::ImageOrVolume(spec.volume())));
   GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> mask,
                          intake.OpenLabels("mask", spec.mask(), input.axes()));
 
+  const auto bytes = [=](bool masked, Method used) {
+    return input.PictureBytes() + (mask ? mask->LabelBytes() : 0) +
+           (masked ? NoData::Bytes(input) : 0) +
+           DenoiseBytes(input.extent(), input.channels(), masked, options, used);
+  };
   const auto run = [=](JobRun& state) -> absl::Status {
     GIBBS_ASSIGN_OR_RETURN(const Input::Picture noisy, input.ReadPicture());
-    GIBBS_ASSIGN_OR_RETURN(const Labeling missing, mask ? mask->ReadMask() : Labeling());
-    GIBBS_ASSIGN_OR_RETURN(const DenoiseResult result,
+    GIBBS_ASSIGN_OR_RETURN(Labeling missing, mask ? mask->ReadMask() : Labeling());
+    NoData no_data(noisy);
+    no_data.Forget(missing);
+    no_data.Mark(missing);
+    GIBBS_ASSIGN_OR_RETURN(const Method used, DenoiseMethod(options, !missing.empty()));
+    GIBBS_RETURN_IF_ERROR(state.Reserve(bytes(!missing.empty(), used)));
+    GIBBS_ASSIGN_OR_RETURN(DenoiseResult result,
                            Denoise(noisy.pixels, missing, options, state.StartSolve()));
+    no_data.PutBack(result.image);
     v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
     if (result.noise.gain) chosen.set_gain(*result.noise.gain);
     if (result.noise.looks) chosen.set_looks(*result.noise.looks);
-    return EndRestoration(result, method, noisy.alpha, state);
+    state.outputs().Inherit(noisy.metadata);
+    return EndRestoration(result, used, noisy.alpha, state);
   };
-  return JobPlan{
-      RestoredForms(input),
-      input.PictureBytes() + (mask ? mask->LabelBytes() : 0) +
-          DenoiseBytes(input.extent(), input.channels(), mask.has_value(), options, method),
-      run};
+  return JobPlan{RestoredForms(input), bytes(mask.has_value(), method), run};
 }
 
 }  // namespace gibbs

@@ -26,8 +26,8 @@ absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
   GIBBS_RETURN_IF_ERROR(second.RequireExtent(first.axes(), "first"));
 
   const auto run = [=](JobRun& state) -> absl::Status {
-    GIBBS_ASSIGN_OR_RETURN(const Input::Picture before, first.ReadPicture());
-    GIBBS_ASSIGN_OR_RETURN(const Input::Picture after, second.ReadPicture());
+    GIBBS_ASSIGN_OR_RETURN(const View before, ReadView(first));
+    GIBBS_ASSIGN_OR_RETURN(const View after, ReadView(second));
     GIBBS_ASSIGN_OR_RETURN(const FlowResult result,
                            ComputeFlow(before.pixels, after.pixels, options, state.StartSolve()));
     state.EndSolve(result.summary);
@@ -36,18 +36,18 @@ absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
     chosen.set_lambda(result.lambda);
     ReportSolvers(result.solvers, chosen);
     OutputSet& outputs = state.outputs();
+    outputs.Inherit({after.metadata.meaning, before.metadata.place});
     GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_FLOW, result.flow));
     GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_OCCLUSION, result.occlusions));
     if (outputs.Wants(v1::OUTPUT_KIND_PICTURE))
       GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_PICTURE, ColourFlow(result.flow)));
-    return EmitWarped(v1::OUTPUT_KIND_WARPED, after, result.flow, outputs);
+    return EmitWarped(after, result.flow, outputs);
   };
   const Axes& axes = first.axes();
-  return JobPlan{
-      {FlowForm(axes), PictureForm(axes), WarpedForm(v1::OUTPUT_KIND_WARPED, first, second),
-       OutputForm::Whole(v1::OUTPUT_KIND_OCCLUSION, axes, 255)},
-      FlowOutputBytes(first, second) + FlowBytes(axes.extent, first.channels(), options),
-      run};
+  return JobPlan{{FlowForm(axes), PictureForm(axes), WarpedForm(first, second),
+                  OutputForm::Whole(v1::OUTPUT_KIND_OCCLUSION, axes, 255)},
+                 FlowOutputBytes(first, second) + FlowBytes(axes.extent, first.channels(), options),
+                 run};
 }
 
 }  // namespace gibbs

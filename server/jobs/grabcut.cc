@@ -1,5 +1,9 @@
 #include "engine/problems/grabcut.h"
 
+#include <absl/strings/match.h>
+
+#include <span>
+
 #include "engine/core/parallel.h"
 #include "server/jobs/discrete.h"
 
@@ -17,11 +21,7 @@ struct GrabCutJob {
 
 // The mask as opacity in the image's own range, within any opacity that the image had.
 Image Opacity(const Labeling& mask, const Image& alpha, SampleType type) {
-  const float opaque = VisitSampleType(type, [](auto zero) {
-    if constexpr (std::is_integral_v<decltype(zero)>)
-      return static_cast<float>(std::numeric_limits<decltype(zero)>::max());
-    return 1.0F;
-  });
+  const float opaque = FullScale(type);
   Image opacity(mask.extent(), 1);
   ForEachRow(mask.extent(), 1, [&](int row) {
     for (int x = 0; x < mask.width(); ++x) {
@@ -31,15 +31,43 @@ Image Opacity(const Labeling& mask, const Image& alpha, SampleType type) {
   return opacity;
 }
 
+// Green is the object and blue the background. Red is either by custom, so it needs one of them.
+absl::StatusOr<Labeling> ReadStrokes(const Input& input) {
+  GIBBS_ASSIGN_OR_RETURN(Painting painting, input.ReadPainting(kObjectStroke));
+  if (painting.colours.empty()) return std::move(painting.labels);
+  std::string hues;
+  for (const uint32_t colour : painting.colours) {
+    const std::array<uint32_t, 3> parts = {colour >> 16, colour >> 8 & 255, colour & 255};
+    const auto* strongest = std::ranges::max_element(parts);
+    const auto rivals =
+        std::ranges::count_if(parts, [&](uint32_t part) { return 4 * part >= 3 * *strongest; });
+    hues += rivals == 1 ? "rgb"[strongest - parts.begin()] : '?';
+  }
+  const auto has = [&hues](char hue) { return absl::StrContains(hues, hue); };
+  if (has('?') || (has('r') && has('g') == has('b'))) {
+    return input.Error(
+        "its colours do not say which strokes are the object; paint the object green "
+        "and the background blue, or use red for one of them");
+  }
+  const char object = has('g') || !has('r') ? 'g' : 'r';
+  ForEachRow(input.extent(), 1, [&](int row) {
+    for (Label& label : std::span(painting.labels.Row(row), input.extent().width)) {
+      if (label != 0) label = hues[label - 1] == object ? kObjectStroke : kBackgroundStroke;
+    }
+  });
+  return std::move(painting.labels);
+}
+
 absl::Status Run(const GrabCutJob& job, JobRun& state) {
   GrabCutHints hints{job.box};
   if (job.scribbles) {
-    GIBBS_ASSIGN_OR_RETURN(hints.strokes, job.scribbles->ReadLabels(kObjectStroke));
+    GIBBS_ASSIGN_OR_RETURN(hints.strokes, ReadStrokes(*job.scribbles));
   }
   if (job.previous) {
     GIBBS_ASSIGN_OR_RETURN(hints.previous, job.previous->ReadMask());
   }
   GIBBS_ASSIGN_OR_RETURN(const Input::Picture picture, job.image.ReadPicture());
+  state.outputs().Inherit(picture.metadata);
   GIBBS_ASSIGN_OR_RETURN(const GrabCutResult result,
                          GrabCut(picture.pixels, hints, job.options, state.StartSolve()));
   state.EndSolve(result.summary);

@@ -5,18 +5,12 @@
 
 #include "engine/core/parallel.h"
 
-#include "server/codecs/npy.h"
-
 namespace gibbs {
 namespace {
 
 constexpr int kMaxChannels = kMaxLabels;
 
 }  // namespace
-
-bool IsArray(const v1::Image& image) {
-  return image.has_layout() || image.data().starts_with(kNpySignature);
-}
 
 absl::StatusOr<ArrayInfo> ProbeLayout(const v1::ArrayLayout& layout, int64_t bytes) {
   GIBBS_REQUIRE(layout.type() != v1::SAMPLE_TYPE_UNSPECIFIED, "layout.type is not set");
@@ -52,8 +46,8 @@ absl::StatusOr<Array> Input::Decode() const {
 }
 
 absl::StatusOr<Input::Picture> Input::ReadPicture() const {
-  GIBBS_ASSIGN_OR_RETURN(const Array array, Decode());
-  Picture picture{Image(extent(), channels())};
+  GIBBS_ASSIGN_OR_RETURN(Array array, Decode());
+  Picture picture{Image(extent(), channels()), {}, std::move(array.metadata)};
   CopyToPlanes(array, axes_, 0, channels(), picture.pixels);
   if (info_.has_alpha) {
     picture.alpha = Image(extent(), 1);
@@ -62,8 +56,9 @@ absl::StatusOr<Input::Picture> Input::ReadPicture() const {
   return picture;
 }
 
-absl::StatusOr<Costs> Input::ReadCosts() const {
-  GIBBS_ASSIGN_OR_RETURN(const Array array, Decode());
+absl::StatusOr<Costs> Input::ReadCosts(Metadata* metadata) const {
+  GIBBS_ASSIGN_OR_RETURN(Array array, Decode());
+  if (metadata != nullptr) *metadata = std::move(array.metadata);
   if (Image narrow(extent(), axes_.channels);
       CopyToPlanes(array, axes_, 0, axes_.channels, narrow)) {
     return Costs(std::move(narrow));
@@ -89,38 +84,76 @@ absl::StatusOr<std::vector<double>> Input::ReadMatrix() const {
   return values;
 }
 
-absl::StatusOr<Labeling> Input::ReadLabels(int greatest) const {
-  GIBBS_ASSIGN_OR_RETURN(const Costs values, ReadCosts());
+absl::StatusOr<Input::Picture> Input::ReadMarks() const {
+  GIBBS_ASSIGN_OR_RETURN(Picture marks, ReadPicture());
+  const Meaning& meaning = marks.metadata.meaning;
+  ForEachRow(extent(), channels(), [&](int row) {
+    for (int channel = 0; channel < channels(); ++channel) {
+      float* values = marks.pixels.Row(row, channel);
+      for (int x = 0; x < extent().width; ++x) {
+        if (meaning.IsNoData(values[x]) || (info_.has_alpha && marks.alpha.Row(row)[x] == 0))
+          values[x] = 0;
+      }
+    }
+  });
+  return marks;
+}
+
+absl::StatusOr<Painting> Input::ReadColours(const Picture& marks) const {
+  return Prefixed(field_ + ": ", ReadPaint(marks.pixels, marks.alpha, FullScale(info_.type)));
+}
+
+absl::StatusOr<Painting> Input::ReadPainting(int greatest) const {
+  if (info_.lossy) return Error("lossy compression has changed its labels; save it as PNG");
+  GIBBS_ASSIGN_OR_RETURN(const Picture marks, ReadMarks());
+  if (IsColoured(marks.pixels)) return ReadColours(marks);
   Labeling labels(extent(), 1);
   for (int row = 0; row < labels.rows(); ++row) {
     ThrowIfCancelled();
     for (int x = 0; x < labels.width(); ++x) {
-      const double value = values.At(row, 0, x);
+      const double value = marks.pixels.Row(row)[x];
       if (!(value >= 0 && value <= greatest && value == static_cast<int>(value))) {
         return Error(PixelName(extent(), row, x), " is ", value, ", not a whole number from 0 to ",
                      greatest);
       }
       for (int channel = 1; channel < channels(); ++channel) {
-        if (values.At(row, channel, x) == value) continue;
-        return Error(PixelName(extent(), row, x), " is in colour; use grey levels or a palette");
+        if (marks.pixels.Row(row, channel)[x] != value)
+          return Error("its ", channels(), " channels differ at ", PixelName(extent(), row, x));
       }
-      const bool transparent = info_.has_alpha && values.At(row, channels(), x) == 0;
-      labels.Row(row)[x] = transparent ? 0 : static_cast<Label>(value);
+      labels.Row(row)[x] = static_cast<Label>(value);
     }
   }
-  return labels;
+  return Painting{std::move(labels)};
+}
+
+absl::StatusOr<Labeling> Input::ReadLabels(int greatest) const {
+  GIBBS_ASSIGN_OR_RETURN(Painting painting, ReadPainting(greatest));
+  if (!painting.colours.empty()) return Error("it is in colour; use grey levels or a palette");
+  return std::move(painting.labels);
 }
 
 absl::StatusOr<Labeling> Input::ReadMask() const {
-  GIBBS_ASSIGN_OR_RETURN(const Picture picture, ReadPicture());
+  GIBBS_ASSIGN_OR_RETURN(const Picture marks, ReadMarks());
+  // Where nothing is black or transparent, white is the canvas. Lossy compression blurs both.
+  const float noise = info_.lossy ? 96 : 0;
+  const float white = FullScale(info_.type) - noise;
+  enum : Label { kPainted = 1, kWhite };
   Labeling mask(extent(), 1);
-  ForEachRow(extent(), channels(), [&](int row) {
-    for (int channel = 0; channel < channels(); ++channel) {
-      for (int x = 0; x < mask.width(); ++x) {
-        const bool visible = picture.alpha.empty() || picture.alpha.Row(row)[x] > 0;
-        if (visible && std::abs(picture.pixels.Row(row, channel)[x]) > 0) mask.Row(row)[x] = 1;
+  const auto blank = SumOverRows(extent(), channels(), int64_t{0}, [&](int row, int64_t& count) {
+    for (int x = 0; x < mask.width(); ++x) {
+      float least = white;
+      float greatest = 0;
+      for (int channel = 0; channel < channels(); ++channel) {
+        least = std::min(least, marks.pixels.Row(row, channel)[x]);
+        greatest = std::max(greatest, std::abs(marks.pixels.Row(row, channel)[x]));
       }
+      mask.Row(row)[x] = greatest <= noise ? 0 : least == white ? kWhite : kPainted;
+      count += greatest <= noise ? 1 : 0;
     }
+  });
+  const Label for_white = blank == 0 && IsColoured(marks.pixels) ? 0 : 1;
+  ForEachRow(extent(), 1, [&](int row) {
+    std::replace(mask.Row(row), mask.Row(row) + mask.width(), Label{kWhite}, for_white);
   });
   return mask;
 }
@@ -128,15 +161,24 @@ absl::StatusOr<Labeling> Input::ReadMask() const {
 Intake::Form Intake::Pixels(int spatial_rank, Content content) {
   constexpr std::array kDescriptions = {"one value a node", "rows x columns [x channels]",
                                         "slices x rows x columns [x channels]"};
-  return {content, kDescriptions.at(spatial_rank - 1), [spatial_rank](const Shape& shape) {
-            const auto extra = std::ssize(shape) - spatial_rank;
+  return {content, kDescriptions.at(spatial_rank - 1), [spatial_rank](const ArrayInfo& info) {
+            const auto extra = std::ssize(info.shape) - spatial_rank;
             return extra == 0 || extra == 1 ? std::optional(spatial_rank) : std::nullopt;
           }};
 }
 
 Intake::Form Intake::Matrix() {
-  return {Content::kMatrix, "a matrix",
-          [](const Shape& shape) { return shape.size() == 2 ? std::optional(2) : std::nullopt; }};
+  return {Content::kMatrix, "a matrix", [](const ArrayInfo& info) {
+            return info.shape.size() == 2 ? std::optional(2) : std::nullopt;
+          }};
+}
+
+Intake::Form Intake::ImageOrVolume(bool volume, Content content) {
+  Form form = Pixels(volume ? 3 : 2, content);
+  form.spatial_rank = [otherwise = form.spatial_rank](const ArrayInfo& info) {
+    return info.spatial_rank == 3 ? 3 : otherwise(info);
+  };
+  return form;
 }
 
 absl::Status Intake::CountPixels(const std::string& field, const Shape& shape) {
@@ -160,7 +202,12 @@ absl::StatusOr<Input> Intake::Open(std::string field, const v1::Image& image, co
                                         ? ProbeLayout(image.layout(), std::ssize(image.data()))
                                         : ProbeFile(image.data(), form.content)));
   const Shape& shape = input.info_.shape;
-  const std::optional<int> rank = form.spatial_rank(shape);
+  const std::optional<int> rank = form.spatial_rank(input.info_);
+  if (input.info_.spatial_rank == 3 && rank != 3)
+    return input.Error("its ", shape[0], " pages are a volume, but it must be ", form.description);
+  if (input.info_.spatial_rank == 2 &&
+      form.spatial_rank({.shape = {1, 1, 1}, .spatial_rank = 2}) == 3)
+    return input.Error("it is one picture, but a volume is a TIFF of several pages or an array");
   if (!rank) {
     return input.Error("expected ", form.description, ", but it has ", shape.size(), " axes",
                        shape.size() <= 8 ? ": " + ShapeText(shape) : "");
@@ -174,13 +221,6 @@ absl::StatusOr<Input> Intake::Open(std::string field, const v1::Image& image, co
   input.axes_ = Axes(shape, *rank);
   decoder_bytes_ += input.info_.decoder_bytes;
   return input;
-}
-
-absl::StatusOr<Input> Intake::OpenImageOrVolume(std::string field, const v1::Image& image,
-                                                bool volume) {
-  GIBBS_REQUIRE(!volume || IsArray(image), field,
-                ": a volume is an array of slices x rows x columns, such as NPY");
-  return Open(std::move(field), image, Pixels(volume ? 3 : 2));
 }
 
 absl::StatusOr<std::optional<Input>> Intake::OpenIfSet(std::string field, const v1::Image& image,

@@ -7,11 +7,9 @@
 #include "gibbs/v1/image.pb.h"
 #include "server/codecs/codec.h"
 #include "server/codecs/conversion.h"
+#include "server/jobs/paint.h"
 
 namespace gibbs {
-
-// A picture file is one slice even when it has channels; an array has its own axes.
-bool IsArray(const v1::Image& image);
 
 // Checks a raw array's layout against the number of bytes that it has, or will have.
 absl::StatusOr<ArrayInfo> ProbeLayout(const v1::ArrayLayout& layout, int64_t bytes);
@@ -40,25 +38,34 @@ class Input {
   struct Picture {
     Image pixels;
     Image alpha;  // Empty if there is none.
+    Metadata metadata;
   };
   absl::StatusOr<Picture> ReadPicture() const;
   // Every channel, in the narrowest type that holds the samples exactly.
-  absl::StatusOr<Costs> ReadCosts() const;
+  absl::StatusOr<Costs> ReadCosts(Metadata* metadata = nullptr) const;
   // A matrix, row by row.
   absl::StatusOr<std::vector<double>> ReadMatrix() const;
-  // Whole numbers from 0 to `greatest`, one a pixel. Colour channels must agree.
+  // Whole numbers from 0 to `greatest`, one a pixel, or strokes in colours. Pixels that are
+  // transparent or have no data are 0.
+  absl::StatusOr<Painting> ReadPainting(int greatest) const;
+  // The same, where colours would be ambiguous.
   absl::StatusOr<Labeling> ReadLabels(int greatest) const;
-
-  // 1 where any colour channel is not zero and the pixel is not transparent, else 0.
+  // 1 where a pixel is painted, or else not zero, and 0 elsewhere.
   absl::StatusOr<Labeling> ReadMask() const;
 
   // Upper bounds on what those allocate beyond decoding.
   double PictureBytes() const { return Image::Bytes(extent(), axes_.channels); }
   double CostBytes() const { return 3 * PictureBytes(); }
-  double LabelBytes() const { return CostBytes() + Labeling::Bytes(extent(), 1); }
+  double LabelBytes() const {
+    return PictureBytes() + Image::Bytes(extent(), 1) + Labeling::Bytes(extent(), 2);
+  }
 
  private:
   friend class Intake;
+
+  // A mask's samples, with zeros for what is transparent or has no data.
+  absl::StatusOr<Picture> ReadMarks() const;
+  absl::StatusOr<Painting> ReadColours(const Picture& marks) const;
 
   std::string field_;
   const v1::Image* image_ = nullptr;
@@ -84,19 +91,19 @@ class Intake {
 
   LabelLimit label_limit() const { return labels_; }
 
-  // Gives the number of spatial axes of a shape, or nothing if the shape does not fit.
+  // Gives the number of spatial axes of an input, or nothing if its shape does not fit.
   struct Form {
     Content content;
     absl::string_view description;
-    std::function<std::optional<int>(const Shape&)> spatial_rank;
+    std::function<std::optional<int>(const ArrayInfo&)> spatial_rank;
   };
   // `spatial_rank` axes, optionally followed by channels.
   static Form Pixels(int spatial_rank, Content content = Content::kPicture);
   static Form Matrix();
+  // A file's pages are slices, and so is an array's first axis if `volume` says so.
+  static Form ImageOrVolume(bool volume, Content content = Content::kPicture);
 
   absl::StatusOr<Input> Open(std::string field, const v1::Image& image, const Form& form);
-  // A picture or, with `volume`, an array of slices.
-  absl::StatusOr<Input> OpenImageOrVolume(std::string field, const v1::Image& image, bool volume);
 
   // Nothing if the field is unset.
   absl::StatusOr<std::optional<Input>> OpenIfSet(std::string field, const v1::Image& image,

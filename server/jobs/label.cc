@@ -35,7 +35,7 @@ struct LabelJob {
   }
 };
 
-absl::StatusOr<LabelOptions> ReadOptions(const v1::Job& job) {
+absl::StatusOr<LabelOptions> ReadOptions(const v1::Job& job, bool volume) {
   const v1::LabelSpec& spec = job.label();
   LabelOptions options{
       .classes = GIBBS_OPTIONAL(spec, classes),
@@ -60,8 +60,8 @@ absl::StatusOr<LabelOptions> ReadOptions(const v1::Job& job) {
     if (spec.model().prior() == v1::LABEL_PRIOR_NONE) options.model->weight.reset();
     if (options.looks) options.model->looks = *options.looks;
   }
-  GIBBS_ASSIGN_OR_RETURN(options.topology, ChooseGrid(GIBBS_OPTIONAL(spec, neighbors),
-                                                      spec.volume(), Topology::kGrid4));
+  GIBBS_ASSIGN_OR_RETURN(options.topology,
+                         ChooseGrid(GIBBS_OPTIONAL(spec, neighbors), volume, Topology::kGrid4));
   GIBBS_ASSIGN_OR_RETURN(options.solver, ReadSolverOptions(job, spec.solver_options()));
   return options;
 }
@@ -96,7 +96,11 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
   LabelInput input;
   LabelOptions options = job.options;
   if (job.train) {
-    GIBBS_ASSIGN_OR_RETURN(input.training, job.train->ReadLabels(kGreatestLabel));
+    GIBBS_ASSIGN_OR_RETURN(Painting painting, job.train->ReadPainting(kGreatestLabel));
+    input.training = std::move(painting.labels);
+    for (const uint32_t colour : painting.colours)
+      state.summary().mutable_label()->add_class_colors(
+          absl::StrCat("#", absl::Hex(colour, absl::kZeroPad6)));
     const int classes =
         std::min(kMaxClasses, static_cast<int>(TrainingLabels(input.training).size()));
     GIBBS_RETURN_IF_ERROR(CheckModelSize(job, classes));
@@ -111,7 +115,9 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
   if (job.adjacency) {
     GIBBS_ASSIGN_OR_RETURN(options.adjacency, ReadLabelMatrix(*job.adjacency));
   }
-  GIBBS_ASSIGN_OR_RETURN(input.bands, job.bands.Read(input.mask));
+  Metadata metadata;
+  GIBBS_ASSIGN_OR_RETURN(input.bands, job.bands.Read(input.mask, metadata.place));
+  state.outputs().Inherit(std::move(metadata));
 
   GIBBS_ASSIGN_OR_RETURN(const LabelResult result,
                          LabelPixels(std::move(input), options, state.StartSolve()));
@@ -137,9 +143,9 @@ int GreatestLabel(const LabelJob& job) {
 absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   const v1::LabelSpec& spec = request.label();
   LabelJob job{.overlay = WantsOutput(request, v1::OUTPUT_KIND_OVERLAY)};
-  GIBBS_ASSIGN_OR_RETURN(job.options, ReadOptions(request));
   GIBBS_ASSIGN_OR_RETURN(job.bands, BandStack::Open("bands", spec.bands(), spec.volume(), intake));
   const Axes& axes = job.bands.axes();
+  GIBBS_ASSIGN_OR_RETURN(job.options, ReadOptions(request, axes.spatial_rank == 3));
   GIBBS_RETURN_IF_ERROR(job.options.Validate(axes.channels, spec.has_train()));
   GIBBS_ASSIGN_OR_RETURN(job.train, intake.OpenLabels("train", spec.train(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.mask, intake.OpenLabels("mask", spec.mask(), axes));

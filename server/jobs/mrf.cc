@@ -57,8 +57,8 @@ absl::StatusOr<MrfInputs> OpenInputs(const v1::MrfSpec& spec, Intake& intake) {
   const bool graph = spec.has_edges();
   const Intake::Form costs{
       Content::kMatrix, graph ? "N x L" : "H x W x L or D x H x W x L (N x L needs `edges`)",
-      [graph](const Shape& shape) {
-        const int rank = static_cast<int>(shape.size()) - 1;
+      [graph](const ArrayInfo& info) {
+        const int rank = static_cast<int>(info.shape.size()) - 1;
         return (graph ? rank == 1 : rank == 2 || rank == 3) ? std::optional(rank) : std::nullopt;
       }};
   MrfInputs inputs;
@@ -93,7 +93,9 @@ absl::StatusOr<std::vector<Edge>> ReadEdges(const Input& input) {
 absl::Status Run(const MrfInputs& inputs, const MrfOptions& options, JobRun& state) {
   ModelTerms terms{.topology = inputs.size.topology};
   Labeling initial;
-  GIBBS_ASSIGN_OR_RETURN(terms.unary, inputs.unary.ReadCosts());
+  Metadata metadata;
+  GIBBS_ASSIGN_OR_RETURN(terms.unary, inputs.unary.ReadCosts(&metadata));
+  state.outputs().Inherit(std::move(metadata));
   GIBBS_ASSIGN_OR_RETURN(terms.pairwise, ReadLabelMatrix(inputs.pairwise));
   if (inputs.weights) {
     GIBBS_ASSIGN_OR_RETURN(terms.weights, inputs.weights->ReadCosts());

@@ -1,72 +1,16 @@
 #include "server/jobs/output.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
 #include <limits>
 
 #include "proto/fields.h"
-#include "server/codecs/middlebury.h"
-#include "server/codecs/npy.h"
-#include "server/codecs/png.h"
+#include "server/jobs/formats.h"
 
 namespace gibbs {
 namespace {
 
 constexpr int kMaxOutputs = 8;
-
-absl::Status CheckFitsPng(const OutputForm& form) {
-  if (form.png) return absl::OkStatus();
-  const bool flat = form.spatial_rank == 2 && (form.shape.size() == 2 || form.shape[2] <= 4);
-  GIBBS_REQUIRE(flat, "PNG holds one image of up to 4 channels, not ", ShapeText(form.shape),
-                "; use NPY");
-  GIBBS_REQUIRE(form.stored == SampleType::kUint8 || form.stored == SampleType::kUint16,
-                "PNG holds uint8 or uint16 samples, but these are ", SampleTypeName(form.stored),
-                "; use NPY");
-  return absl::OkStatus();
-}
-
-// The type and shape of the samples that a request gets.
-absl::StatusOr<ArrayInfo> ChooseSamples(const v1::OutputRequest& request, const OutputForm& form) {
-  const v1::Format format = request.format();
-  if (form.file_format != v1::FORMAT_UNSPECIFIED) {
-    GIBBS_REQUIRE(format == form.file_format || format == v1::FORMAT_UNSPECIFIED, "a ",
-                  ShortName(form.kind), " is written as ",
-                  absl::AsciiStrToUpper(ShortName(form.file_format)));
-    return ArrayInfo{};
-  }
-  const int64_t channels = form.shape.size() > 2 ? form.shape[2] : 1;
-  GIBBS_REQUIRE(format != v1::FORMAT_PLY, "PLY holds a cloud or a mesh; use NPY");
-  GIBBS_REQUIRE(format != v1::FORMAT_FLO || form.kind == v1::OUTPUT_KIND_FLOW,
-                "FLO holds a flow; use NPY");
-  GIBBS_REQUIRE(
-      format != v1::FORMAT_PFM || (form.spatial_rank == 2 && (channels == 1 || channels == 3)),
-      "PFM holds one image of 1 or 3 channels, not ", ShapeText(form.shape), "; use NPY");
-  if (format == v1::FORMAT_PFM || format == v1::FORMAT_FLO)
-    return ArrayInfo{SampleType::kFloat32, form.shape};
-  if (format != v1::FORMAT_PNG)
-    return ArrayInfo{request.rounded() ? form.stored : form.unrounded, form.shape};
-  GIBBS_RETURN_IF_ERROR(CheckFitsPng(form));
-  return form.png ? ArrayInfo{SampleType::kUint16, form.png->shape}
-                  : ArrayInfo{form.stored, form.shape};
-}
-
-template <class T>
-std::string Encode(v1::Format format, const ArrayInfo& info, double gain, const Planes<T>& planes,
-                   const Planes<T>& alpha) {
-  std::string bytes = format == v1::FORMAT_NPY   ? NpyHeader(info)
-                      : format == v1::FORMAT_PFM ? PfmHeader(info.shape)
-                      : format == v1::FORMAT_FLO ? FloHeader(info.shape)
-                                                 : "";
-  const auto start = std::ssize(bytes);
-  AppendSamples(planes, alpha, info.type, gain, bytes);
-  if (format == v1::FORMAT_PNG) return EncodePng(info, bytes);
-  const auto line = (std::ssize(bytes) - start) / planes.rows();
-  for (int row = 0; format == v1::FORMAT_PFM && row < planes.rows() / 2; ++row)
-    std::swap_ranges(&bytes[start + row * line], &bytes[start + (row + 1) * line],
-                     bytes.end() - (row + 1) * line);
-  return bytes;
-}
 
 }  // namespace
 
@@ -76,7 +20,7 @@ OutputForm OutputForm::Real(v1::OutputKind kind, Shape shape, int spatial_rank, 
           std::move(shape),
           spatial_rank,
           SampleType::kFloat32,
-          IsFloat(stored) ? SampleType::kFloat32 : stored,
+          stored == SampleType::kFloat16 ? SampleType::kFloat32 : stored,
           gain};
 }
 
@@ -119,6 +63,7 @@ absl::StatusOr<OutputSet> OutputSet::Match(
     output.set_index(index);
     output.set_kind(form->kind);
     if (info.shape.empty()) continue;
+    output.set_spatial_axes(info.spatial_rank);
     output.mutable_layout()->set_type(static_cast<v1::SampleType>(info.type));
     output.mutable_layout()->mutable_shape()->Add(info.shape.begin(), info.shape.end());
   }
@@ -130,10 +75,7 @@ double OutputSet::Bytes() const {
   for (const Wanted& wanted : wanted_) {
     bytes += 2 * wanted.form.file_bytes;
     if (wanted.info.shape.empty()) continue;
-    // A PNG is built beside its samples, with a filter byte a row and a few rows of scratch.
-    const auto rows = static_cast<double>(wanted.info.shape[0]);
-    bytes += wanted.format == v1::FORMAT_PNG ? (2.1 + 3 / rows) * wanted.info.Bytes() + rows
-                                             : wanted.info.Bytes();
+    bytes += EncodingBytes(wanted.format, wanted.info);
   }
   return bytes;
 }
@@ -146,12 +88,16 @@ absl::Status OutputSet::Emit(v1::OutputKind kind, const Planes<T>& planes, const
     const Planes<T>* samples = &planes;
     Planes<T> packed;
     if constexpr (std::is_same_v<T, float>) {
-      if (format == v1::FORMAT_PNG && form.png) {
+      if (form.png && HoldsOnlyIntegers(format)) {
         GIBBS_ASSIGN_OR_RETURN(packed, form.png->pack(planes));
         samples = &packed;
       }
     }
-    output.set_data(Encode(format, info, form.gain, *samples, alpha));
+    const Metadata metadata{ShowsInput(kind) ? metadata_.meaning : Meaning(), metadata_.place};
+    GIBBS_ASSIGN_OR_RETURN(Encoded encoded,
+                           Encode(format, info, form.gain, *samples, alpha, metadata));
+    clipped_ = std::max(clipped_, encoded.clipped);
+    output.set_data(std::move(encoded.bytes));
     output.set_total_size(std::ssize(output.data()));
   }
   return absl::OkStatus();

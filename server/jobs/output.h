@@ -24,7 +24,7 @@ struct OutputForm {
   // One that the job encodes itself, in at most so many bytes.
   static OutputForm File(v1::OutputKind kind, v1::Format format, double bytes);
 
-  // How values become the uint16 samples of a PNG, where that is more than rounding.
+  // How values become the uint16 samples of a PNG, PGM or PPM, where that is more than rounding.
   struct Packing {
     Shape shape;
     absl::StatusOr<Image> (*pack)(const Image&);
@@ -56,12 +56,18 @@ class OutputSet {
     return std::ranges::count(outputs_, kind, &v1::Output::kind) > 0;
   }
 
+  // The outputs lie where this input does, and those that show it keep what its samples mean.
+  void Inherit(Metadata metadata) { metadata_ = std::move(metadata); }
+
   // Encodes every wanted output of this kind. `alpha`, unless empty, is the last channel. It is an
   // error if the values do not fit their packing.
   template <class T>
   absl::Status Emit(v1::OutputKind kind, const Planes<T>& planes, const Planes<T>& alpha = {});
 
   void EmitFile(v1::OutputKind kind, const std::string& bytes);
+
+  // The most samples that one output had to clip.
+  int64_t clipped() const { return clipped_; }
 
   std::vector<v1::Output> Take() && { return std::move(outputs_); }
 
@@ -74,6 +80,8 @@ class OutputSet {
 
   std::vector<Wanted> wanted_;
   std::vector<v1::Output> outputs_;
+  Metadata metadata_;
+  int64_t clipped_ = 0;
 };
 
 }  // namespace gibbs

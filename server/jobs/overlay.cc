@@ -1,27 +1,14 @@
 #include "server/jobs/overlay.h"
 
 #include <array>
-#include <cmath>
-#include <numbers>
 
 #include "engine/learning/samples.h"
+#include "server/jobs/colouring.h"
 
 namespace gibbs {
 namespace {
 
 constexpr float kOpacity = 0.55F;
-
-// Hues a golden angle apart stay distinct for any number of labels.
-std::array<float, 3> ColorOf(int label) {
-  const double hue = std::fmod(0.6 + (label - 1) * (std::numbers::phi - 1), 1.0);
-  const double value = (label - 1) / 5 % 2 == 0 ? 255 : 170;
-  std::array<float, 3> color{};
-  for (int channel = 0; channel < 3; ++channel) {
-    const double distance = std::abs(std::remainder(hue - channel / 3.0, 1.0));
-    color[channel] = static_cast<float>(value * std::clamp(2 - 6 * distance, 0.1, 1.0));
-  }
-  return color;
-}
 
 }  // namespace
 
@@ -40,7 +27,7 @@ Labeling DrawOverlay(const Image& bands, const Labeling& labels) {
     std::array<float, 3> color{};
     for (int x = 0, colored = 0; x < bands.width(); ++x) {
       const int label = labels.Row(row)[x];
-      if (label != 0 && std::exchange(colored, label) != label) color = ColorOf(label);
+      if (label != 0 && std::exchange(colored, label) != label) color = ColourOfLabel(label);
       const float under = grey[x] > 0 ? std::min(grey[x], 255.0F) : 0;
       for (int channel = 0; channel < 3; ++channel) {
         picture.Row(row, channel)[x] =

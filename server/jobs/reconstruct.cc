@@ -19,7 +19,8 @@ absl::StatusOr<std::vector<double>> ReadAngles(const v1::ReconstructSpec& spec, 
                 "angles: give it or angle_list, not both");
   if (spec.has_angle_list()) {
     const Intake::Form list{
-        Content::kMatrix, "one row or column of angles", [](const Shape& shape) {
+        Content::kMatrix, "one row or column of angles", [](const ArrayInfo& info) {
+          const Shape& shape = info.shape;
           const bool line =
               shape.size() == 1 || (shape.size() == 2 && std::ranges::min(shape) == 1);
           return line && std::ranges::max(shape) <= kMaxDetectors

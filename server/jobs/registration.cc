@@ -17,8 +17,8 @@ absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& job, Intake& intake) {
                          intake.Open("moving", spec.moving(), Intake::Pixels(2)));
 
   const auto run = [=](JobRun& state) -> absl::Status {
-    GIBBS_ASSIGN_OR_RETURN(const Input::Picture target, fixed.ReadPicture());
-    GIBBS_ASSIGN_OR_RETURN(const Input::Picture source, moving.ReadPicture());
+    GIBBS_ASSIGN_OR_RETURN(const View target, ReadView(fixed));
+    GIBBS_ASSIGN_OR_RETURN(const View source, ReadView(moving));
     GIBBS_ASSIGN_OR_RETURN(const Registration result,
                            Register(target.pixels, source.pixels, options, state.StartSolve()));
     state.EndSolve(result.summary);
@@ -28,11 +28,12 @@ absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& job, Intake& intake) {
       chosen.add_matrix(entry);
     chosen.set_correlation(result.alignment.agreement.correlation);
     chosen.set_overlap(result.alignment.agreement.overlap);
+    state.outputs().Inherit({source.metadata.meaning, target.metadata.place});
     GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_FLOW, result.flow));
-    return EmitWarped(v1::OUTPUT_KIND_WARPED, source, result.flow, state.outputs());
+    return EmitWarped(source, result.flow, state.outputs());
   };
   return JobPlan{
-      {WarpedForm(v1::OUTPUT_KIND_WARPED, fixed, moving), FlowForm(fixed.axes())},
+      {WarpedForm(fixed, moving), FlowForm(fixed.axes())},
       FlowOutputBytes(fixed, moving) + RegisterBytes(fixed.extent(), moving.extent(), options),
       run};
 }

@@ -27,7 +27,7 @@ struct StereoJob {
 
   double Bytes() const {
     // The outputs are made from the result and a few copies of it.
-    return left.PictureBytes() + right.PictureBytes() +
+    return left.PictureBytes() + right.PictureBytes() + 2 * NoData::Bytes(left) +
            std::max(Image::Bytes(left.extent(), 7),
                     StereoBytes(left.extent(), left.channels(), options, threads));
   }
@@ -70,8 +70,8 @@ absl::Status EmitAll(const StereoJob& job, const StereoResult& result, const Ima
 
 // An estimated range is kept in `job`, for the run that follows once its memory is free.
 absl::Status Run(StereoJob& job, JobRun& state) {
-  GIBBS_ASSIGN_OR_RETURN(const Input::Picture left, job.left.ReadPicture());
-  GIBBS_ASSIGN_OR_RETURN(const Input::Picture right, job.right.ReadPicture());
+  GIBBS_ASSIGN_OR_RETURN(const View left, ReadView(job.left));
+  GIBBS_ASSIGN_OR_RETURN(const View right, ReadView(job.right));
   if (!job.options.range) {
     const RunControl clock;
     GIBBS_ASSIGN_OR_RETURN(job.options.range, EstimateDisparities(left.pixels, right.pixels));
@@ -91,6 +91,7 @@ absl::Status Run(StereoJob& job, JobRun& state) {
   chosen.set_truncation(
       std::min<double>(result.prior.limit, std::pow(result.range.count() - 1, result.prior.power)));
   ReportSolvers(result.solvers, chosen);
+  state.outputs().Inherit(left.metadata);
   return EmitAll(job, result, left.pixels, state.outputs());
 }
 

@@ -6,6 +6,7 @@
 #include "engine/motion/homography.h"
 #include "engine/problems/superres.h"
 #include "server/jobs/job.h"
+#include "server/jobs/no_data.h"
 #include "server/jobs/restoration.h"
 
 namespace gibbs {
@@ -31,7 +32,13 @@ absl::Status Run(const std::vector<Input>& inputs, const SuperresOptions& option
   Image alpha;
   for (const Input& input : inputs) {
     GIBBS_ASSIGN_OR_RETURN(Input::Picture picture, input.ReadPicture());
-    if (frames.empty()) alpha = std::move(picture.alpha);
+    if (!NoData(picture).empty())
+      return input.Error("some pixels have its no-data value; crop it, or fill them with denoise");
+    if (frames.empty()) {
+      alpha = std::move(picture.alpha);
+      picture.metadata.place.Refine(options.camera.scale);
+      state.outputs().Inherit(std::move(picture.metadata));
+    }
     frames.push_back(std::move(picture.pixels));
   }
   GIBBS_ASSIGN_OR_RETURN(const SuperresResult result,

@@ -1,10 +1,14 @@
 // Measurements that need the engine in this process.
 //   overhead F.npy LAMBDA ADDRESS   median seconds of the engine call, Process and Run
+//   call REPEATS COMMAND...         a gibbs command's job through the C++ client: the median
+//   seconds
+//                                   of the call and of the engine, and the iterations
 //   tv-memory F.npy LAMBDA          peak bytes a pixel, with the input and without
 //   cut-memory U.npy W.npy          the same for a two-label Potts cut
 #include <fstream>
 #include <iostream>
 
+#include "client/cli/invocation.h"
 #include "client/client.h"
 #include "engine/core/quantile.h"
 #include "engine/mrf/solve.h"
@@ -47,6 +51,28 @@ void CompareWithServer(const Image& noisy, double lambda, const Client& client) 
   for (std::vector<double>& times : seconds) std::cout << Quantile(times, 0.5) << "\n";
 }
 
+// The result is raw, as Python's is, unless the command names a file.
+void TimeCommand(int repeats, int argc, char** argv) {
+  Invocation invocation = std::get<Invocation>(ParseCommandLine(argc, argv).value());
+  Task& task = invocation.task;
+  if (!task.AddInputs(*invocation.command, invocation.inputs).ok()) std::abort();
+  v1::OutputRequest& output = *task.job.add_outputs();
+  output.set_rounded(true);
+  for (const auto& [kind, path] : task.to.outputs) output.set_format(FormatOf(path).value());
+  const Client client = Client::Open(invocation.server).value();
+  client.Info().value();
+  std::vector<double> calls;
+  std::vector<double> solves;
+  v1::Summary summary;
+  for (int call = 0; call < repeats; ++call) {
+    v1::Job copy = task.job;
+    calls.push_back(Seconds([&] { summary = client.Run(std::move(copy)).value().summary(); }));
+    solves.push_back(summary.solve_seconds());
+  }
+  std::cout << Quantile(calls, 0.5) << " " << Quantile(solves, 0.5) << " " << summary.iterations()
+            << "\n";
+}
+
 double StatusBytes(const std::string& key) {
   std::ifstream status("/proc/self/status");
   double kibibytes = 0;
@@ -87,4 +113,10 @@ void Main(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace gibbs
 
-int main(int argc, char** argv) { gibbs::Main({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  if (argc > 3 && std::string_view(argv[1]) == "call") {
+    gibbs::TimeCommand(std::stoi(argv[2]), argc - 2, argv + 2);
+  } else {
+    gibbs::Main({argv + 1, argv + argc});
+  }
+}

@@ -8,6 +8,7 @@ from deblurring import deblurring
 from denoising import denoising
 from energies import cuts, large_cut, stereo_energies
 from harness import Bench
+from interfaces import everywhere, overheads
 from inverse import superresolution, tomography
 from jpeg import jpeg
 from load import load
@@ -20,7 +21,7 @@ from tv import service, tv
 SUITES = {suite.__name__: suite for suite in (
     tv, service, denoising, deblurring, superresolution, tomography, jpeg, large_photograph,
     stereo_energies, cuts, large_cut, grabcut, labeling, stereo, large_stereo, flow, registration,
-    load)}
+    load, overheads, everywhere)}
 
 
 def main() -> None:

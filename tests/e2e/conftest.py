@@ -20,7 +20,9 @@ subprocess.run(
      f"--grpc_out={STUBS.name}", "--plugin=protoc-gen-grpc=/usr/bin/grpc_python_plugin",
      *ROOT.glob("proto/gibbs/v1/*.proto"), "health/v1/health.proto",
      "reflection/v1alpha/reflection.proto"], check=True, stderr=subprocess.DEVNULL)
-sys.path.insert(0, STUBS.name)
+sys.path[:0] = STUBS.name, str(ROOT / "client/python")
+os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+os.environ["PYTHONPATH"] = str(ROOT / "client/python")
 
 
 def wait_until(condition):

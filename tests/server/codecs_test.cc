@@ -47,7 +47,7 @@ TEST(Codecs, SurviveDamagedFiles) {
   const ArrayInfo info{SampleType::kUint16, {9, 7, 3}};
   const std::string samples(static_cast<size_t>(info.Bytes()), 'x');
   Dice dice(1);
-  for (const std::string& whole : {EncodePng(info, samples), NpyHeader(info) + samples}) {
+  for (const std::string& whole : {EncodePng(info, samples, {}), NpyHeader(info) + samples}) {
     EXPECT_EQ(DecodeFile(whole, Content::kPicture).value().info.shape, info.shape);
     for (size_t size = 0; size + 20 < whole.size(); ++size) {
       EXPECT_TRUE(

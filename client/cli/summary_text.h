@@ -3,9 +3,15 @@
 #include <string>
 #include <vector>
 
-#include "gibbs/v1/service.pb.h"
+#include "client/cli/task.h"
 
 namespace gibbs {
+
+// With escapes for control characters and for bytes that are not UTF-8, as a file's name may have.
+std::string Printable(const std::string& text);
+
+// That as a JSON string.
+std::string Quoted(const std::string& text);
 
 // A message as one line of JSON for people's scripts: fields keep their proto names, enums have
 // their command-line names, and the members of a oneof's message, or of `limits`, join the top
@@ -18,6 +24,11 @@ std::string CanonicalJson(const google::protobuf::Message& message, bool indente
 // FlatJson as `name: value` lines, without lists of messages.
 std::string PlainText(const google::protobuf::Message& message);
 
-std::string TraceCsv(const std::vector<v1::Progress>& trace);
+std::string TraceCsv(const std::vector<Attempt>& attempts);
+
+using Table = std::vector<std::vector<std::string>>;
+
+// A heading, and a row for each solver.
+Table CompareAttempts(const std::vector<Attempt>& attempts);
 
 }  // namespace gibbs

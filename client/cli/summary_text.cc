@@ -1,8 +1,10 @@
-#include "client/cli/report.h"
+#include "client/cli/summary_text.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <google/protobuf/stubs/strutil.h>
 #include <google/protobuf/util/json_util.h>
 
@@ -21,11 +23,6 @@ struct Member {
   const FieldDescriptor* field;
   std::string json;
 };
-
-// The service's strings are its own names and versions, for which C and JSON escapes agree.
-std::string Quoted(const std::string& text) {
-  return absl::StrCat("\"", absl::CEscape(text), "\"");
-}
 
 // `index` is ignored for a singular field.
 std::string ValueJson(const Message& message, const FieldDescriptor* field, int index) {
@@ -80,6 +77,21 @@ std::vector<Member> Members(const Message& message) {
 
 }  // namespace
 
+std::string Printable(const std::string& text) {
+  const bool valid = google::protobuf::internal::IsStructurallyValidUTF8(text);
+  std::string shown;
+  for (const char letter : text) {
+    const bool plain = absl::ascii_isprint(letter) || (valid && !absl::ascii_isascii(letter));
+    shown += plain ? std::string(1, letter) : absl::CHexEscape({&letter, 1});
+  }
+  return shown;
+}
+
+std::string Quoted(const std::string& text) {
+  return absl::StrCat("\"", absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}}),
+                      "\"");
+}
+
 std::string FlatJson(const Message& message) {
   const auto append = [](std::string* text, const Member& member) {
     absl::StrAppend(text, Quoted(member.field->name()), ": ", member.json);
@@ -110,16 +122,34 @@ std::string PlainText(const Message& message) {
   return text;
 }
 
-std::string TraceCsv(const std::vector<v1::Progress>& trace) {
-  std::string csv = "iteration,seconds,energy,data_energy,prior_energy,lower_bound,stage\n";
-  for (const v1::Progress& point : trace) {
-    absl::StrAppendFormat(&csv, "%d,%.6f,%s,%s,%s,%s,%s\n", point.iteration(), point.seconds(),
-                          SimpleDtoa(point.energy()), SimpleDtoa(point.data_energy()),
-                          SimpleDtoa(point.prior_energy()),
-                          point.has_lower_bound() ? SimpleDtoa(point.lower_bound()) : "",
-                          point.stage());
+std::string TraceCsv(const std::vector<Attempt>& attempts) {
+  const bool named = !attempts.front().solver.empty();
+  std::string csv =
+      absl::StrCat("iteration,seconds,energy,data_energy,prior_energy,lower_bound,stage",
+                   named ? ",solver\n" : "\n");
+  for (const Attempt& attempt : attempts) {
+    for (const v1::Progress& point : attempt.trace) {
+      absl::StrAppendFormat(&csv, "%d,%.6f,%s,%s,%s,%s,%s%s\n", point.iteration(), point.seconds(),
+                            SimpleDtoa(point.energy()), SimpleDtoa(point.data_energy()),
+                            SimpleDtoa(point.prior_energy()),
+                            point.has_lower_bound() ? SimpleDtoa(point.lower_bound()) : "",
+                            point.stage(), named ? "," + attempt.solver : "");
+    }
   }
   return csv;
+}
+
+Table CompareAttempts(const std::vector<Attempt>& attempts) {
+  Table table = {{"solver", "energy", "lower_bound", "iterations", "solve_seconds", "stop_reason"}};
+  for (const Attempt& attempt : attempts) {
+    const v1::Summary& summary = attempt.response.summary();
+    table.push_back(
+        {attempt.solver, absl::StrFormat("%.10g", summary.energy()),
+         summary.has_lower_bound() ? absl::StrFormat("%.10g", summary.lower_bound()) : "-",
+         absl::StrCat(summary.iterations()), absl::StrFormat("%.4f", summary.solve_seconds()),
+         ShortName(summary.stop_reason())});
+  }
+  return table;
 }
 
 }  // namespace gibbs

@@ -1,0 +1,123 @@
+#include "client/cli/batch_plan.h"
+
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "client/cli/files.h"
+
+namespace gibbs {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Hidden files and inner folders are left out.
+absl::StatusOr<std::vector<std::string>> ListFiles(const std::vector<std::string>& inputs) {
+  std::vector<std::string> files;
+  for (const std::string& input : inputs) {
+    std::error_code error;
+    if (!fs::is_directory(input, error)) {
+      files.push_back(input);
+      continue;
+    }
+    const auto start = std::ssize(files);
+    for (const fs::directory_entry& entry : fs::directory_iterator(input, error)) {
+      std::error_code broken;
+      if (!entry.is_directory(broken) && !entry.path().filename().string().starts_with('.'))
+        files.push_back(entry.path());
+    }
+    GIBBS_REQUIRE(!error, "cannot read ", input, ": ", error.message());
+    // Numbers count by value, so that frame 10 follows frame 9.
+    std::sort(files.begin() + start, files.end(), [](const std::string& a, const std::string& b) {
+      return strverscmp(a.c_str(), b.c_str()) < 0;
+    });
+  }
+  return files;
+}
+
+absl::StatusOr<std::vector<BatchItem>> Divide(const JobCommand& command,
+                                              const std::vector<std::string>& files) {
+  using enum Batching;
+  const Batching batching = command.batching;
+  GIBBS_REQUIRE(batching != kPairs || files.size() % 2 == 0, command.name,
+                " takes its inputs in pairs, but there are ", files.size());
+  std::vector<BatchItem> items;
+  for (size_t at = 0; at < files.size(); ++at) {
+    const std::string& file = files[at];
+    if (batching == kEach) items.push_back({file, {file}});
+    if (batching == kTogether && at == 0) items.push_back({file, files});
+    if (batching == kAgainstFirst && at > 0) items.push_back({file, {files[0], file}});
+    if ((batching == kConsecutive && at + 1 < files.size()) || (batching == kPairs && at % 2 == 0))
+      items.push_back({file, {file, files[at + 1]}});
+  }
+  GIBBS_REQUIRE(!items.empty(),
+                "an output names a folder, but there are too few inputs for a batch");
+  return items;
+}
+
+fs::path Whole(const std::string& path) { return fs::absolute(path).lexically_normal(); }
+
+fs::path CommonFolder(const std::vector<BatchItem>& items) {
+  fs::path common = Whole(items[0].name).parent_path();
+  for (const BatchItem& item : items) {
+    while (*Whole(item.name).lexically_relative(common).begin() == "..")
+      common = common.parent_path();
+  }
+  return common;
+}
+
+// The input's own where that loses nothing and holds any output, and else PNG.
+std::string ExtensionFor(v1::OutputKind kind, const std::string& input,
+                         const Invocation& invocation) {
+  if (kind == v1::OUTPUT_KIND_UNSPECIFIED) {
+    if (!invocation.batch.format.empty())
+      return absl::StrCat(".", absl::StripPrefix(invocation.batch.format, "."));
+    if (invocation.command->extension != nullptr) return invocation.command->extension;
+  }
+  if (kind == v1::OUTPUT_KIND_CLOUD || kind == v1::OUTPUT_KIND_MESH) return ".ply";
+  if (kind == v1::OUTPUT_KIND_FLOW) return ".flo";
+  if (kind == v1::OUTPUT_KIND_DEPTH) return ".pfm";
+  const std::string own = ExtensionOf(input);
+  constexpr std::array kKept = {".tif", ".tiff", ".npy", ".pfm", ".nii", ".nii.gz"};
+  return std::ranges::count(kKept, own) > 0 ? own : ".png";
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<BatchItem>> PlanBatch(const Invocation& invocation) {
+  GIBBS_ASSIGN_OR_RETURN(std::vector<std::string> files, ListFiles(invocation.inputs));
+  GIBBS_ASSIGN_OR_RETURN(std::vector<BatchItem> items, Divide(*invocation.command, files));
+  for (const std::string& folder : invocation.task.to.Paths()) {
+    std::error_code missing;
+    GIBBS_REQUIRE(folder.ends_with('/') || fs::is_directory(folder, missing),
+                  "in a batch every output is a folder; end ", folder, " in / to make one");
+  }
+  const fs::path common = CommonFolder(items);
+  std::vector<std::string> destinations;
+  for (BatchItem& item : items) {
+    std::string stem = Whole(item.name).lexically_relative(common);
+    stem.resize(stem.size() - ExtensionOf(stem).size());
+    const auto place = [&](std::string& folder, const std::string& extension) {
+      if (!folder.empty()) destinations.push_back(folder = fs::path(folder) / (stem + extension));
+    };
+    item.to = invocation.task.to;
+    for (auto& [kind, path] : item.to.outputs) {
+      place(path, ExtensionFor(kind, item.name, invocation));
+      GIBBS_RETURN_IF_ERROR(FormatOf(path).status());
+    }
+    place(item.to.trace, ".csv");
+    place(item.to.model, ".json");
+    place(item.to.report, ".html");
+  }
+  for (const std::string& path : destinations) {
+    std::error_code error;
+    fs::create_directories(fs::path(path).parent_path(), error);
+    GIBBS_REQUIRE(!error, "cannot make the folder of ", path, ": ", error.message());
+  }
+  std::ranges::copy(invocation.task.SourcePaths(), std::back_inserter(files));
+  GIBBS_RETURN_IF_ERROR(CheckDestinations(destinations, files));
+  return items;
+}
+
+}  // namespace gibbs

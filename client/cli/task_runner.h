@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/nifti.h"
+#include "client/cli/task.h"
+#include "client/client.h"
+
+namespace gibbs {
+
+// Takes a task whose inputs have been read to the server, and its results to their files.
+class TaskRunner {
+ public:
+  // Checks the destinations, and turns NIfTI inputs into arrays.
+  static absl::StatusOr<TaskRunner> Prepare(Task task);
+
+  Task& task() { return task_; }
+
+  // Errors name the user's files. Unless `again` or a report needs them, the inputs are given up.
+  absl::StatusOr<Attempt> Solve(const Client& client, bool show_progress, Interrupter& interrupter,
+                                bool again = false);
+
+  // Writes all the files or none. The outputs are those of `best`.
+  absl::Status Save(const std::vector<Attempt>& attempts, const Attempt& best) const;
+
+ private:
+  absl::Status NameFile(const absl::Status& status) const;
+
+  Task task_;
+  std::optional<NiftiGeometry> geometry_;
+};
+
+}  // namespace gibbs

@@ -1,0 +1,6 @@
+# find_package(Gibbs) gives gibbs::engine and gibbs::client.
+enable_language(C)  # gRPC's package looks for C libraries.
+include(${CMAKE_CURRENT_LIST_DIR}/engine-dependencies.cmake)
+find_package(Protobuf MODULE REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/GibbsTargets.cmake)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gibbs {
+
+// GeoTIFF's tags: where the pixels lie on the ground.
+struct Georeference {
+  bool empty() const { return tie_points.empty() && transformation.empty() && polynomials.empty(); }
+
+  // The same ground, under pixels that are `scale` times smaller.
+  void Refine(int scale);
+
+  std::vector<double> pixel_scale;
+  std::vector<double> tie_points;
+  std::vector<double> transformation;
+  std::vector<double> polynomials;  // A satellite's rational camera model.
+  std::vector<uint16_t> keys;
+  std::vector<double> key_numbers;
+  std::string key_text;
+};
+
+// What a file's sample values stand for.
+struct Meaning {
+  bool IsNoData(float sample) const {
+    return no_data &&
+           (std::isnan(*no_data) ? std::isnan(sample) : sample == static_cast<float>(*no_data));
+  }
+
+  std::string profile;                            // ICC.
+  std::map<std::string, std::string> png_chunks;  // gAMA, cHRM and sRGB.
+  std::string band_notes;                         // GDAL's names, scales and offsets.
+  std::optional<double> no_data;
+};
+
+// What outputs keep of an input, where their format can.
+struct Metadata {
+  Meaning meaning;
+  Georeference place;
+};
+
+// A larger colour profile counts as unreadable.
+inline constexpr size_t kMaxProfileBytes = size_t{4} << 20;
+
+}  // namespace gibbs
