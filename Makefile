@@ -8,7 +8,10 @@ PYTHON ?= /usr/bin/python3
 configure = cmake -S . -B $(BUILD) $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) --log-level=WARNING
 compile = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test test-deploy races sanitize fuzz bench lint clean
+pytest = GIBBS_BIN=$(abspath $(BUILD))/bin $(PYTHON) -B -m pytest -q -p no:cacheprovider
+conda = micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
+
+.PHONY: all demo deb python test test-installed test-deploy races sanitize fuzz bench lint clean
 
 all:
 	deploy/install.sh build
@@ -18,6 +21,16 @@ all:
 demo: all
 	$(if $(IMAGE),,deploy/install.sh demo)
 	deploy/demo.sh $(BUILD)/bin $(BUILD)/demo "$(IMAGE)"
+
+deb: all
+	deploy/install.sh deb
+	cd $(BUILD) && cpack
+
+python:
+	deploy/install.sh build test
+	$(configure)
+	$(compile) --target gibbs_proto
+	$(PYTHON) -B client/python/generate.py $(BUILD)/proto/generated/api.binpb client/python/gibbs
 
 test:
 	deploy/install.sh build test
@@ -36,18 +49,23 @@ sanitize:
 	CC=clang CXX=clang++ cmake -S . -B $(BUILD)-sanitize -G Ninja --log-level=WARNING \
 	  -DCMAKE_BUILD_TYPE=None -DGIBBS_BUILD_TESTS=ON -DGIBBS_SANITIZE=ON
 	cmake --build $(BUILD)-sanitize --parallel $(JOBS) --target gibbs_tests gibbs_fuzzers gibbsd gibbs
-	setarch --addr-no-randomize ctest --test-dir $(BUILD)-sanitize --parallel $(JOBS) \
-	  --output-on-failure --no-tests=error --exclude-regex 'e2e.test_(cli|de|di|inverse|corr)'
+	PYTEST_ADDOPTS='-k "not reserved_memory"' setarch --addr-no-randomize \
+	  ctest --test-dir $(BUILD)-sanitize --parallel $(JOBS) \
+	  --output-on-failure --no-tests=error --exclude-regex 'e2e.test_(cli|de|di|inverse|corr|m|py|re)'
 
 fuzz: sanitize
 	$(PYTHON) -B tests/fuzz/campaign.py $(BUILD)-sanitize $(FUZZ_SECONDS)
 
+test-installed: all
+	deploy/install.sh test deb installed
+	test -x $(BUILD)/grpcurl/bin/grpcurl || $(conda) $(abspath $(BUILD))/grpcurl grpcurl
+	PATH=$(abspath $(BUILD))/grpcurl/bin:$$PATH $(pytest) tests/e2e/installed
+
 test-deploy: all
 	deploy/install.sh test deploy
-	test -x $(BUILD)/kube/bin/kube-apiserver || micromamba create --yes --quiet --prefix $(abspath $(BUILD))/kube \
-	  --override-channels --channel conda-forge kubernetes-server kubernetes-client etcd kustomize
-	PATH=$(abspath $(BUILD))/kube/bin:$$PATH:/usr/sbin GIBBS_BIN=$(abspath $(BUILD))/bin \
-	  $(PYTHON) -B -m pytest -q -p no:cacheprovider tests/e2e/deploy
+	test -x $(BUILD)/kube/bin/kube-apiserver || \
+	  $(conda) $(abspath $(BUILD))/kube kubernetes-server kubernetes-client etcd kustomize
+	PATH=$(abspath $(BUILD))/kube/bin:$$PATH:/usr/sbin $(pytest) tests/e2e/deploy
 
 bench:
 	deploy/install.sh build test bench

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "client/retries.h"
+#include "engine/core/large_string.h"
 #include "gibbs/v1/service.grpc.pb.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "proto/fields.h"
@@ -58,7 +59,7 @@ class Upload {
 void AddPiece(v1::Output& piece, v1::ProcessResponse& result) {
   if (result.outputs().empty() || result.outputs().rbegin()->index() != piece.index()) {
     v1::Output& whole = *result.add_outputs() = std::move(piece);
-    whole.mutable_data()->reserve(whole.total_size());
+    ReserveLarge(*whole.mutable_data(), whole.total_size());
   } else {
     result.mutable_outputs()->rbegin()->mutable_data()->append(piece.data());
   }

@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 
+#include "engine/core/large_string.h"
 #include "proto/fields.h"
 #include "server/jobs/input.h"
 
@@ -41,7 +42,7 @@ absl::Status Upload::Add(const v1::InputChunk& chunk) {
   std::string& data = *found->second->mutable_data();
   GIBBS_REQUIRE(chunk.data().size() <= size - data.size(), found->first,
                 ": more than its chunked_size of ", size, " bytes arrived");
-  data.reserve(size);
+  ReserveLarge(data, size);
   data += chunk.data();
   received_bytes_ += std::ssize(chunk.data());
   if (data.size() == size) pending_.erase(found);

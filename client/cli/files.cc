@@ -20,6 +20,8 @@
 #include <optional>
 #include <set>
 
+#include "engine/core/large_string.h"
+
 namespace gibbs {
 namespace {
 
@@ -60,7 +62,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
   if (!file) return SystemError("read", path);
   std::string bytes;
   std::error_code not_regular;
-  if (const auto size = fs::file_size(path, not_regular); !not_regular) bytes.reserve(size);
+  if (const auto size = fs::file_size(path, not_regular); !not_regular) ReserveLarge(bytes, size);
   std::array<char, size_t{1} << 16> block;
   while (const size_t count = std::fread(block.data(), 1, block.size(), file.get()))
     bytes.append(block.data(), count);

@@ -48,20 +48,26 @@ void BlendChannel(const Image& from, int from_channel, Blend blend, Image& to, i
   });
 }
 
+void BlendInto(const Image& from, Blend blend, Image& to, int row) {
+  for (int channel = 0; channel < std::min(from.channels(), to.channels()); ++channel)
+    BlendRow(from.Row(row, channel), blend, to.width(), to.Row(row, channel));
+}
+
 void BlendInto(const Image& from, Blend blend, Image& to) {
-  const int channels = std::min(from.channels(), to.channels());
-  ForEachRow(to.extent(), channels, [&](int row) {
-    for (int channel = 0; channel < channels; ++channel)
-      BlendRow(from.Row(row, channel), blend, to.width(), to.Row(row, channel));
-  });
+  ForEachRow(to.extent(), std::min(from.channels(), to.channels()),
+             [&](int row) { BlendInto(from, blend, to, row); });
+}
+
+double Dot(const Image& a, const Image& b, int row) {
+  double sum = 0;
+  for (int channel = 0; channel < std::min(a.channels(), b.channels()); ++channel)
+    sum += HWY_DYNAMIC_DISPATCH(DotRow)(a.Row(row, channel), b.Row(row, channel), a.width());
+  return sum;
 }
 
 double Dot(const Image& a, const Image& b) {
-  const int channels = std::min(a.channels(), b.channels());
-  return SumOverRows(a.extent(), channels, 0.0, [&](int row, double& sum) {
-    for (int channel = 0; channel < channels; ++channel)
-      sum += HWY_DYNAMIC_DISPATCH(DotRow)(a.Row(row, channel), b.Row(row, channel), a.width());
-  });
+  return SumOverRows(a.extent(), std::min(a.channels(), b.channels()), 0.0,
+                     [&](int row, double& sum) { sum += Dot(a, b, row); });
 }
 
 double Mean(const Image& image) {

@@ -21,12 +21,14 @@ void BlendRow(const float* from, Blend blend, int width, float* to);
 // Blends one channel into another of the same extent.
 void BlendChannel(const Image& from, int from_channel, Blend blend, Image& to, int to_channel);
 
-// Blends the channels that both have.
+// Blends the channels that both have, in one row or in all.
+void BlendInto(const Image& from, Blend blend, Image& to, int row);
 void BlendInto(const Image& from, Blend blend, Image& to);
 
 inline void Scale(Image& image, double factor) { BlendInto(image, {factor}, image); }
 
 // The inner product, over the channels that both have.
+double Dot(const Image& a, const Image& b, int row);
 double Dot(const Image& a, const Image& b);
 
 // The mean of all channels.

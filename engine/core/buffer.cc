@@ -1,13 +1,15 @@
 #include "engine/core/buffer.h"
 
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <deque>
 #include <mutex>
 #include <new>
+#include <vector>
 
 namespace gibbs {
 namespace {
@@ -22,39 +24,79 @@ constexpr size_t kMappedBytes = kHugePageBytes / 2;
 class Spares {
  public:
   void* Take(size_t bytes) {
+    Blocks displaced;
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find(blocks_.rbegin(), blocks_.rend(), bytes, &Block::bytes);
-    if (found == blocks_.rend()) return nullptr;
+    Blocks& blocks = bytes > kMostSmallBytes ? large_ : small_;
+    const auto found =
+        std::ranges::find(blocks.list.rbegin(), blocks.list.rend(), bytes, &Block::bytes);
+    if (found == blocks.list.rend()) {
+      large_.Shed(large_.total - std::min(large_.total, bytes), displaced);
+      return nullptr;
+    }
     void* start = found->start;
-    total_ -= bytes;
-    blocks_.erase(std::next(found).base());
+    blocks.total -= bytes;
+    blocks.list.erase(std::next(found).base());
     return start;
   }
 
   void Give(void* start, size_t bytes) {
-    constexpr size_t kMostBytes = 24 * kHugePageBytes;
-    if (bytes > kMostBytes / 4) {
-      munmap(start, bytes);
-      return;
-    }
+    Blocks displaced;
     const std::lock_guard lock(mutex_);
-    blocks_.push_back({start, bytes});
-    for (total_ += bytes; total_ > kMostBytes; blocks_.pop_front()) {
-      munmap(blocks_.front().start, blocks_.front().bytes);
-      total_ -= blocks_.front().bytes;
-    }
+    (bytes <= kMostSmallBytes ? small_ : recyclers_ > 0 ? large_ : displaced).Add({start, bytes});
+    small_.Shed(4 * kMostSmallBytes, displaced);
+  }
+
+  void CountRecyclers(int change) {
+    Blocks displaced;
+    const std::lock_guard lock(mutex_);
+    recyclers_ += change;
+    if (change < 0) large_.Shed(0, displaced);
   }
 
  private:
+  static constexpr size_t kMostSmallBytes = 6 * kHugePageBytes;
+
   struct Block {
     void* start;
     size_t bytes;
   };
 
+  // Unmapping takes a while, so blocks move to a list that outlives the lock.
+  struct Blocks {
+    ~Blocks() {
+      for (const auto& [start, bytes] : list) munmap(start, bytes);
+    }
+    void Add(Block block) {
+      list.push_back(block);
+      total += block.bytes;
+    }
+    // The oldest, until at most so many bytes are left.
+    void Shed(size_t most, Blocks& to) {
+      for (; total > most; list.erase(list.begin())) {
+        to.Add(list.front());
+        total -= list.front().bytes;
+      }
+    }
+
+    std::vector<Block> list;
+    size_t total = 0;
+  };
+
   std::mutex mutex_;
-  std::deque<Block> blocks_;
-  size_t total_ = 0;
+  Blocks small_;
+  Blocks large_;
+  int recyclers_ = 0;
 };
+
+// Isolated, so that a thread that waits here takes on no other task of its caller's loop.
+void Clear(char* start, size_t bytes) {
+  if (bytes <= 4 * kHugePageBytes) return void(std::memset(start, 0, bytes));
+  tbb::this_task_arena::isolate([=] {
+    tbb::parallel_for(size_t{0}, bytes, kHugePageBytes, [=](size_t at) {
+      std::memset(start + at, 0, std::min(kHugePageBytes, bytes - at));
+    });
+  });
+}
 
 // Never destroyed, since threads may free memory while the process ends.
 Spares& TheSpares() {
@@ -64,13 +106,16 @@ Spares& TheSpares() {
 
 }  // namespace
 
+Recycling::Recycling() { TheSpares().CountRecyclers(1); }
+Recycling::~Recycling() { TheSpares().CountRecyclers(-1); }
+
 ZeroedMemory AllocateZeroed(size_t bytes) {
   const size_t used = RoundUp(bytes, kVectorBytes) + 2 * kVectorBytes;
   const bool mapped = used >= kMappedBytes;
   const size_t total = mapped ? RoundUp(used, kHugePageBytes) : used;
   void* start = mapped ? TheSpares().Take(total) : std::aligned_alloc(kVectorBytes, total);
   if (start != nullptr) {
-    std::memset(start, 0, used);
+    Clear(static_cast<char*>(start), used);
   } else {
     if (!mapped) throw std::bad_alloc();
     start = mmap(nullptr, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -28,6 +28,16 @@ using ZeroedMemory = std::unique_ptr<void, ReleaseZeroed>;
 // Aligned zeros with a readable margin of one vector on either side. Throws std::bad_alloc.
 ZeroedMemory AllocateZeroed(size_t bytes);
 
+// While one exists, large blocks are kept for reuse when they are freed. New memory first displaces
+// as much of them, so they do not raise the peak.
+class Recycling {
+ public:
+  Recycling();
+  Recycling(const Recycling&) = delete;
+  Recycling& operator=(const Recycling&) = delete;
+  ~Recycling();
+};
+
 // A fixed-size, zero-filled, vector-aligned array that moves but never copies.
 template <class T>
 class Buffer {

@@ -17,6 +17,25 @@ struct Term {
 
   LinearOperator& curvature_map() const { return sketch ? *sketch : *map; }
 
+  // Adds K x to y, replaces that with its excess over the proximal map, and calls `next` for each
+  // row.
+  void Ascend(const Image& x, double step, Image& y, RowWork next) const {
+    if (const RowPenalty* rows = penalty->by_rows()) {
+      return map->ApplyThen(x, kAdd, y, [&](int row) {
+        rows->ProxRow(step, ProxPart::kExcess, y, row);
+        next(row);
+      });
+    }
+    map->Apply(x, kAdd, y);
+    penalty->Prox(step, ProxPart::kExcess, y);
+    ForEachRow(y.extent(), y.channels(), next);
+  }
+
+  // The gradient of a smooth F at K x.
+  void Differentiate(const Image& x, Image& slope) const {
+    map->ApplyThen(x, {}, slope, [&](int row) { penalty->smooth()->Differentiate(slope, row); });
+  }
+
   double Value(const Image& x) const {
     return map->IsIdentity() ? penalty->Value(x) : penalty->Value((*map)(x));
   }

@@ -185,23 +185,17 @@ double Fidelity::Value(const Image& y) const {
   });
 }
 
-void Fidelity::Prox(double step, ProxPart part, Image& y) const {
-  ForEachRow(y.extent(), 2 * y.channels(), [&](int row) {
-    HWY_DYNAMIC_DISPATCH(FidelityProx)(observed_, static_cast<float>(step), part, y, row);
-  });
+void Fidelity::ProxRow(double step, ProxPart part, Image& y, int row) const {
+  HWY_DYNAMIC_DISPATCH(FidelityProx)(observed_, static_cast<float>(step), part, y, row);
 }
 
-void Fidelity::Differentiate(bool /*keep_tangent*/, Image& y) {
-  ForEachRow(y.extent(), y.channels(), [&](int row) {
-    HWY_DYNAMIC_DISPATCH(WeighMisfit)(observed_, 1, y, row);
-  });
+void Fidelity::Differentiate(Image& y, int row) {
+  HWY_DYNAMIC_DISPATCH(WeighMisfit)(observed_, 1, y, row);
 }
 
-double Fidelity::Curve(Image& direction) const {
-  if (observed_.weights.empty()) return Dot(direction, direction);
-  return SumOverRows(direction.extent(), direction.channels(), 0.0, [&](int row, double& sum) {
-    sum += HWY_DYNAMIC_DISPATCH(WeighMisfit)(observed_, 0, direction, row);
-  });
+double Fidelity::Curve(Image& direction, int row) const {
+  if (IsUniform()) return Dot(direction, direction, row);
+  return HWY_DYNAMIC_DISPATCH(WeighMisfit)(observed_, 0, direction, row);
 }
 
 }  // namespace gibbs

@@ -24,7 +24,7 @@ struct Observed {
 };
 
 // The sum of the costs of all values.
-class Fidelity final : public Penalty, private SmoothPenalty {
+class Fidelity final : public RowPenalty, private SmoothPenalty {
  public:
   explicit Fidelity(Observed observed);
 
@@ -35,15 +35,16 @@ class Fidelity final : public Penalty, private SmoothPenalty {
   Image CostsOf(float value, int channel) const;
 
   double Value(const Image& y) const override;
-  void Prox(double step, ProxPart part, Image& y) const override;
+  void ProxRow(double step, ProxPart part, Image& y, int row) const override;
   double Stiffness() const override { return stiffness_; }
   SmoothPenalty* smooth() override {
     return observed_.likelihood == Likelihood::kGaussian ? this : nullptr;
   }
 
  private:
-  void Differentiate(bool keep_tangent, Image& y) override;
-  double Curve(Image& direction) const override;
+  void Differentiate(Image& y, int row) override;
+  double Curve(Image& direction, int row) const override;
+  bool IsUniform() const override { return observed_.weights.empty(); }
   double MaxCurvature() const override { return 1; }  // No weight is above 1.
 
   Observed observed_;

@@ -37,7 +37,7 @@ RowTaps TapsFor(const std::vector<BoundedTap>& filter, std::optional<Point> at, 
 }
 
 void Correlate(const BoundedFilters& filters, int channels, const Image& from, Blend blend,
-               Image& to) {
+               Image& to, RowWork next) {
   const Extent extent = to.extent();
   // Rows away from the borders share their taps.
   Point begin;
@@ -63,6 +63,7 @@ void Correlate(const BoundedFilters& filters, int channels, const Image& from, B
                    to.Row(row, band * channels + channel));
       }
     }
+    next(row);
   });
 }
 
@@ -76,12 +77,12 @@ double LargestAbsoluteSum(const BoundedFilters& filters) {
   return largest;
 }
 
-class Bank final : public LinearOperator {
+class Bank final : public RowOperator {
  public:
   Bank(const std::vector<Filter>& filters, Extent input, int input_bands, Extent output,
        int channels)
-      : LinearOperator({input, input_bands * channels},
-                       {output, static_cast<int>(filters.size()) * channels}),
+      : RowOperator({input, input_bands * channels},
+                    {output, static_cast<int>(filters.size()) * channels}),
         channels_(channels),
         forward_(filters.size()),
         backward_(input_bands) {
@@ -104,11 +105,11 @@ class Bank final : public LinearOperator {
     }
   }
 
-  void Apply(const Image& from, Blend blend, Image& to) override {
-    Correlate(forward_, channels_, from, blend, to);
+  void ApplyThen(const Image& from, Blend blend, Image& to, RowWork next) override {
+    Correlate(forward_, channels_, from, blend, to, next);
   }
-  void ApplyAdjoint(const Image& from, Blend blend, Image& to) override {
-    Correlate(backward_, channels_, from, blend, to);
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowWork next) override {
+    Correlate(backward_, channels_, from, blend, to, next);
   }
 
   // Schur's bound: the greatest absolute sum of a row, times that of a column.

@@ -149,19 +149,17 @@ HWY_EXPORT(PotentialRow);
 
 double GroupPenalty::Value(const Image& values) const {
   Image moved = terms_.centre.empty() ? Image() : values.Clone();
-  Recentre(kSubtract, moved);
   const Image& y = moved.empty() ? values : moved;
   return terms_.weight * SumOverRows(y.extent(), y.channels(), 0.0, [&](int row, double& sum) {
+           Recentre(kSubtract, moved, row);
            sum += HWY_DYNAMIC_DISPATCH(GroupCost)(terms_, y, row);
          });
 }
 
-void GroupPenalty::Prox(double step, ProxPart part, Image& y) const {
-  Recentre(kSubtract, y);
-  ForEachRow(y.extent(), y.channels(), [&](int row) {
-    HWY_DYNAMIC_DISPATCH(GroupProx)(terms_, static_cast<float>(step), part, y, row);
-  });
-  if (part == ProxPart::kPoint) Recentre(kAdd, y);
+void GroupPenalty::ProxRow(double step, ProxPart part, Image& y, int row) const {
+  Recentre(kSubtract, y, row);
+  HWY_DYNAMIC_DISPATCH(GroupProx)(terms_, static_cast<float>(step), part, y, row);
+  if (part == ProxPart::kPoint) Recentre(kAdd, y, row);
 }
 
 double GroupPenalty::Stiffness() const {
@@ -169,10 +167,10 @@ double GroupPenalty::Stiffness() const {
 }
 
 void GroupPenalty::Reweight(Image y, double scale) {
-  Recentre(kSubtract, y);
   if (terms_.emphasis.empty())
     terms_.emphasis = Image(y.extent(), static_cast<int>(terms_.groups.size()));
   ForEachRow(y.extent(), y.channels(), [&](int row) {
+    Recentre(kSubtract, y, row);
     HWY_DYNAMIC_DISPATCH(GroupEmphasis)
     (terms_, y, static_cast<float>(scale / terms_.delta), terms_.emphasis, row);
   });
@@ -186,20 +184,18 @@ Image GroupPenalty::LineProcess(const Image& y) const {
   return lines;
 }
 
-void GroupPenalty::Differentiate(bool keep_tangent, Image& y) {
-  Recentre(kSubtract, y);
-  if (keep_tangent && curvatures_.empty())
-    curvatures_ = Image(y.extent(), static_cast<int>(terms_.groups.size()));
-  ForEachRow(y.extent(), 2 * y.channels(), [&](int row) {
-    HWY_DYNAMIC_DISPATCH(GroupSlope)(terms_, keep_tangent ? &curvatures_ : nullptr, y, row);
-  });
+void GroupPenalty::KeepTangents(Extent extent) {
+  if (curvatures_.empty()) curvatures_ = Image(extent, static_cast<int>(terms_.groups.size()));
 }
 
-double GroupPenalty::Curve(Image& direction) const {
+void GroupPenalty::Differentiate(Image& y, int row) {
+  Recentre(kSubtract, y, row);
+  HWY_DYNAMIC_DISPATCH(GroupSlope)(terms_, curvatures_.empty() ? nullptr : &curvatures_, y, row);
+}
+
+double GroupPenalty::Curve(Image& direction, int row) const {
   return terms_.delta * terms_.delta *
-         SumOverRows(direction.extent(), direction.channels(), 0.0, [&](int row, double& sum) {
-           sum += HWY_DYNAMIC_DISPATCH(GroupCurve)(terms_, curvatures_, direction, row);
-         });
+         HWY_DYNAMIC_DISPATCH(GroupCurve)(terms_, curvatures_, direction, row);
 }
 
 // Every potential's phi'(t) / t is greatest at zero.

@@ -28,14 +28,14 @@ struct GroupTerms {
 };
 
 // The sum over pixels and groups of weight * phi(|vector| / delta).
-class GroupPenalty final : public Penalty, private SmoothPenalty {
+class GroupPenalty final : public RowPenalty, private SmoothPenalty {
  public:
   explicit GroupPenalty(GroupTerms terms) : terms_(std::move(terms)) {}
 
   Potential& potential() { return terms_.potential; }
 
   double Value(const Image& values) const override;
-  void Prox(double step, ProxPart part, Image& y) const override;
+  void ProxRow(double step, ProxPart part, Image& y, int row) const override;
   double Stiffness() const override;
   SmoothPenalty* smooth() override {
     return terms_.potential.kind == Potential::Kind::kAbsolute ? nullptr : this;
@@ -50,12 +50,13 @@ class GroupPenalty final : public Penalty, private SmoothPenalty {
   Image LineProcess(const Image& y) const;
 
  private:
-  void Recentre(Blend blend, Image& y) const {
-    if (!terms_.centre.empty()) BlendInto(terms_.centre, blend, y);
+  void Recentre(Blend blend, Image& y, int row) const {
+    if (!terms_.centre.empty()) BlendInto(terms_.centre, blend, y, row);
   }
 
-  void Differentiate(bool keep_tangent, Image& y) override;
-  double Curve(Image& direction) const override;
+  void Differentiate(Image& y, int row) override;
+  double Curve(Image& direction, int row) const override;
+  void KeepTangents(Extent extent) override;
   double MaxCurvature() const override;
 
   GroupTerms terms_;

@@ -11,12 +11,19 @@
 namespace gibbs {
 namespace {
 
-class IdentityOperator final : public LinearOperator {
+class IdentityOperator final : public RowOperator {
  public:
-  explicit IdentityOperator(Space space) : LinearOperator(space, space) {}
+  explicit IdentityOperator(Space space) : RowOperator(space, space) {}
 
-  void Apply(const Image& from, Blend blend, Image& to) override { BlendInto(from, blend, to); }
-  void ApplyAdjoint(const Image& from, Blend blend, Image& to) override { Apply(from, blend, to); }
+  void ApplyThen(const Image& from, Blend blend, Image& to, RowWork next) override {
+    ForEachRow(to.extent(), to.channels(), [&](int row) {
+      BlendInto(from, blend, to, row);
+      next(row);
+    });
+  }
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowWork next) override {
+    ApplyThen(from, blend, to, next);
+  }
   double NormSquared() override { return 1; }
   bool IsNearlyTight() const override { return true; }
   bool IsIdentity() const override { return true; }

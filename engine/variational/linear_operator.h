@@ -18,6 +18,10 @@ struct Space {
   double Bytes() const { return Image::Bytes(extent, channels); }
 };
 
+// Work on one row of a result, which is done while that is still in the cache. Large images are
+// bound by passes over memory.
+using RowWork = absl::FunctionRef<void(int row)>;
+
 // A matrix K that is never stored. Results are blended into images that have their size already.
 // An image in the domain may have further channels, which the operator leaves alone.
 class LinearOperator {
@@ -30,6 +34,16 @@ class LinearOperator {
 
   virtual void Apply(const Image& from, Blend blend, Image& to) = 0;
   virtual void ApplyAdjoint(const Image& from, Blend blend, Image& to) = 0;
+
+  // The same, and then `next` for each row of `to`. It must not change `from`.
+  virtual void ApplyThen(const Image& from, Blend blend, Image& to, RowWork next) {
+    Apply(from, blend, to);
+    ForEachRow(to.extent(), to.channels(), next);
+  }
+  virtual void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowWork next) {
+    ApplyAdjoint(from, blend, to);
+    ForEachRow(to.extent(), to.channels(), next);
+  }
 
   // An upper bound on the greatest eigenvalue of K'K.
   virtual double NormSquared() = 0;
@@ -53,6 +67,21 @@ class LinearOperator {
  private:
   Space domain_;
   Space range_;
+};
+
+// One that makes its result row by row.
+class RowOperator : public LinearOperator {
+ public:
+  using LinearOperator::LinearOperator;
+
+  void Apply(const Image& from, Blend blend, Image& to) final {
+    ApplyThen(from, blend, to, [](int /*row*/) {});
+  }
+  void ApplyAdjoint(const Image& from, Blend blend, Image& to) final {
+    ApplyAdjointThen(from, blend, to, [](int /*row*/) {});
+  }
+  void ApplyThen(const Image& from, Blend blend, Image& to, RowWork next) override = 0;
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowWork next) override = 0;
 };
 
 using Operator = std::shared_ptr<LinearOperator>;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/core/planes.h"
+#include "engine/core/parallel.h"
 
 namespace gibbs {
 
@@ -9,11 +9,16 @@ class SmoothPenalty {
  public:
   virtual ~SmoothPenalty() = default;
 
-  // Replaces y with the gradient at y. With `keep_tangent`, Curve() then uses the quadratic at y.
-  virtual void Differentiate(bool keep_tangent, Image& y) = 0;
+  // Replaces a row of y with the gradient at y. After KeepTangents(), Curve() uses the quadratic at
+  // y.
+  virtual void Differentiate(Image& y, int row) = 0;
+  virtual void KeepTangents(Extent /*extent*/) {}
 
-  // Multiplies a direction by that quadratic's Hessian, and returns their inner product.
-  virtual double Curve(Image& direction) const = 0;
+  // Multiplies a row of a direction by that quadratic's Hessian, and returns their inner product.
+  virtual double Curve(Image& direction, int row) const = 0;
+
+  // That Hessian is MaxCurvature() times the identity.
+  virtual bool IsUniform() const { return false; }
 
   // Of all those quadratics, which bounds the gradient's Lipschitz constant too.
   virtual double MaxCurvature() const = 0;
@@ -23,6 +28,8 @@ enum class ProxPart {
   kPoint,   // The p that minimises |p - y|^2 / 2 + step F(p).
   kExcess,  // y - p, which by Moreau's identity is a scaled proximal map of F's conjugate.
 };
+
+class RowPenalty;
 
 // A function F of an operator's result.
 class Penalty {
@@ -39,6 +46,20 @@ class Penalty {
 
   // Null if F has corners or poles.
   virtual SmoothPenalty* smooth() { return nullptr; }
+
+  // Null if F couples rows.
+  virtual const RowPenalty* by_rows() const { return nullptr; }
+};
+
+// A sum over rows.
+class RowPenalty : public Penalty {
+ public:
+  virtual void ProxRow(double step, ProxPart part, Image& y, int row) const = 0;
+
+  void Prox(double step, ProxPart part, Image& y) const final {
+    ForEachRow(y.extent(), 2 * y.channels(), [&](int row) { ProxRow(step, part, y, row); });
+  }
+  const RowPenalty* by_rows() const final { return this; }
 };
 
 }  // namespace gibbs

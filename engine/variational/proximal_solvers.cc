@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <memory>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -19,13 +20,12 @@ struct Dual {
         norm_squared(std::max(1e-12, term.map->NormSquared())) {}
 
   void Ascend(const Image& x) {
-    term.map->Apply(x, kAdd, scaled);
-    term.penalty->Prox(1 / step, ProxPart::kExcess, scaled);
+    term.Ascend(x, 1 / step, scaled, [](int /*row*/) {});
   }
 
-  // x -= length * K'(dual variable).
-  void Push(double length, Image& x) const {
-    term.map->ApplyAdjoint(scaled, {-length * step, 1}, x);
+  // x -= length * K'(dual variable), and then `next` for each row of x.
+  void Push(double length, Image& x, RowWork next) const {
+    term.map->ApplyAdjointThen(scaled, {-length * step, 1}, x, next);
   }
 
   Term term;
@@ -40,13 +40,22 @@ void ShareSteps(double primal_step, std::vector<Dual>& duals) {
     dual.step = 1 / (primal_step * static_cast<double>(duals.size()) * dual.norm_squared);
 }
 
+void PushAll(const std::vector<Dual>& duals, double length, Image& x, RowWork next) {
+  if (duals.empty()) ForEachRow(x.extent(), x.channels(), next);
+  for (const Dual& dual : duals) {
+    dual.Push(length, x, [&](int row) {
+      if (&dual == &duals.back()) next(row);
+    });
+  }
+}
+
 class ChambollePock final : public EnergySolver {
  public:
   ChambollePock(const Energy& energy, Image& x)
       : EnergySolver(energy, x), extrapolated_(x.Clone()) {
     for (const Term& term : energy.Terms()) {
-      if (!direct_ && term.map->IsIdentity()) {
-        direct_ = term.penalty;
+      if (direct_ == nullptr && term.map->IsIdentity() && term.penalty->by_rows() != nullptr) {
+        direct_ = term.penalty->by_rows();
       } else {
         duals_.emplace_back(term);
       }
@@ -61,15 +70,16 @@ class ChambollePock final : public EnergySolver {
   int Step(int /*most*/) override {
     for (Dual& dual : duals_) dual.Ascend(extrapolated_);
     BlendInto(x_, {}, extrapolated_);
-    for (const Dual& dual : duals_) dual.Push(primal_step_, x_);
-    if (direct_) direct_->Prox(primal_step_, ProxPart::kPoint, x_);
-    BlendInto(x_, {2, -1}, extrapolated_);
+    PushAll(duals_, primal_step_, x_, [this](int row) {
+      if (direct_ != nullptr) direct_->ProxRow(primal_step_, ProxPart::kPoint, x_, row);
+      BlendInto(x_, {2, -1}, extrapolated_, row);
+    });
     return 1;
   }
 
  private:
   Image extrapolated_;
-  std::shared_ptr<Penalty> direct_;  // Taken in the primal step.
+  const RowPenalty* direct_ = nullptr;  // Taken in the primal step.
   std::vector<Dual> duals_;
   double primal_step_;
 };
@@ -77,7 +87,7 @@ class ChambollePock final : public EnergySolver {
 class AcceleratedGradient final : public EnergySolver {
  public:
   AcceleratedGradient(const Energy& energy, Image& x)
-      : EnergySolver(energy, x), ahead_(x.Clone()), next_(x.Clone()), trial_(x.Clone()) {
+      : EnergySolver(energy, x), ahead_(x.Clone()), next_(x.Clone()), turns_(x.rows()) {
     double lipschitz = 1e-12;
     for (const Term& term : energy.Terms()) {
       if (const SmoothPenalty* smooth = term.penalty->smooth()) {
@@ -88,31 +98,37 @@ class AcceleratedGradient final : public EnergySolver {
       }
     }
     step_ = 1 / lipschitz;
+    if (!duals_.empty()) trial_ = x.Clone();
     // One dual step is exact for a lone identity. Others may be nearly twice as long.
     exact_ = duals_.size() == 1 && duals_[0].term.map->IsIdentity();
     ShareSteps(exact_ ? step_ : step_ / 1.9, duals_);
   }
 
   int Step(int /*most*/) override {
-    BlendInto(ahead_, {}, next_);
     for (auto& [term, values] : slopes_) {
-      term.map->Apply(ahead_, {}, values);
-      term.penalty->smooth()->Differentiate(false, values);
+      term.Differentiate(ahead_, values);
       term.map->ApplyAdjoint(values, {-step_, 1}, next_);
     }
-    for (int round = 0;; ++round) {
+    for (int round = 0; !duals_.empty(); ++round) {
       BlendInto(next_, {}, trial_);
-      for (const Dual& dual : duals_) dual.Push(step_, trial_);
-      if (duals_.empty() || round == (exact_ ? 1 : dual_steps_)) break;
+      PushAll(duals_, step_, trial_, [](int /*row*/) {});
+      if (round == (exact_ ? 1 : dual_steps_)) break;
       for (Dual& dual : duals_) dual.Ascend(trial_);
     }
+    Image& move = duals_.empty() ? next_ : trial_;
+    std::swap(x_, move);
+    ForEachRow(x_.extent(), x_.channels(), [&](int row) {
+      BlendInto(x_, {1, -1}, move, row);
+      BlendInto(x_, kSubtract, ahead_, row);
+      turns_[row] = Dot(ahead_, move, row);
+    });
     // Momentum starts again when it points uphill (O'Donoghue and Candes 2015).
-    std::swap(x_, trial_);
-    BlendInto(x_, {1, -1}, trial_);
-    BlendInto(x_, kSubtract, ahead_);
-    run_ = Dot(ahead_, trial_) > 0 ? 0 : run_ + 1;
-    BlendInto(x_, {}, ahead_);
-    BlendInto(trial_, {run_ / (run_ + 3.0), 1}, ahead_);
+    run_ = std::accumulate(turns_.begin(), turns_.end(), 0.0) > 0 ? 0 : run_ + 1;
+    ForEachRow(x_.extent(), x_.channels(), [&](int row) {
+      BlendInto(x_, {}, ahead_, row);
+      BlendInto(move, {run_ / (run_ + 3.0), 1}, ahead_, row);
+      BlendInto(ahead_, {}, next_, row);
+    });
     return 1;
   }
 
@@ -128,8 +144,9 @@ class AcceleratedGradient final : public EnergySolver {
 
  private:
   Image ahead_;  // Where the gradient is taken.
-  Image next_;   // After the gradient step.
-  Image trial_;
+  Image next_;   // The same, until the gradient step.
+  Image trial_;  // After the proximal step, if there is one.
+  std::vector<double> turns_;
   std::vector<std::pair<Term, Image>> slopes_;
   std::vector<Dual> duals_;
   double step_;

@@ -15,6 +15,9 @@ void QuadraticFit::Add(const Term& term, Model model, double stiffness) {
   const Space range = term.map->range();
   parts_.push_back(
       {term, model, stiffness, range.Zeros(), model == Model::kSplit ? range.Zeros() : Image()});
+  if (model == Model::kTangent) term.penalty->smooth()->KeepTangents(range.extent);
+  row_sums_.resize(
+      std::max({row_sums_.size(), size_t{1} * range.extent.rows(), size_t{1} * residual_.rows()}));
 }
 
 void QuadraticFit::AddData(const Term& data) {
@@ -22,58 +25,91 @@ void QuadraticFit::AddData(const Term& data) {
       data.penalty->Stiffness());
 }
 
-void QuadraticFit::FindDescent(const Image& x) {
-  double keep = 0;
-  for (auto& [term, model, curvature, values, multiplier] : parts_) {
-    if (model == Model::kSplit) {
+bool QuadraticFit::IsDamping(const Part& part) const {
+  const Term& term = part.term;
+  if (part.model != Model::kTangent) return term.map->IsNearlyTight();
+  return term.map->IsIdentity() && term.penalty->smooth()->IsUniform() &&
+         part.values.channels() == residual_.channels();
+}
+
+double QuadraticFit::TakeSum() {
+  double sum = 0;
+  for (double& part : row_sums_) sum += std::exchange(part, 0);
+  return sum;
+}
+
+void QuadraticFit::FindDescent(const Image& x, double damping, const Image* lead) {
+  for (Part& part : parts_) {
+    const Term& term = part.term;
+    if (part.model == Model::kSplit) {
       // The new split variable less the new multiplier is K x + old multiplier - 2 new multiplier.
-      BlendInto(multiplier, {-curvature}, values);
-      term.map->Apply(x, kAdd, multiplier);
-      term.penalty->Prox(1 / curvature, ProxPart::kExcess, multiplier);
-      BlendInto(multiplier, {2 * curvature, 1}, values);
+      BlendInto(part.multiplier, {-part.curvature}, part.values);
+      term.Ascend(x, 1 / part.curvature, part.multiplier, [&](int row) {
+        BlendInto(part.multiplier, {2 * part.curvature, 1}, part.values, row);
+      });
     } else {
-      term.map->Apply(x, {}, values);
-      term.penalty->smooth()->Differentiate(model == Model::kTangent, values);
-      curvature = term.penalty->smooth()->MaxCurvature();
+      term.Differentiate(x, part.values);
+      part.curvature = term.penalty->smooth()->MaxCurvature();
     }
-    term.map->ApplyAdjoint(values, {-1, std::exchange(keep, 1)}, residual_);
+    const double keep = &part == &parts_.front() ? 0 : 1;
+    term.map->ApplyAdjointThen(part.values, {-1, keep}, residual_, [&](int row) {
+      if (&part != &parts_.back()) return;
+      if (lead != nullptr) BlendInto(*lead, {-damping, 1}, residual_, row);
+      row_sums_[row] = Dot(residual_, residual_, row);
+    });
+  }
+}
+
+double QuadraticFit::Turn(double keep, double damping) {
+  ForEachRow(direction_.extent(), direction_.channels(), [&](int row) {
+    BlendInto(residual_, {1, keep}, direction_, row);
+    if (damping > 0) row_sums_[row] = damping * Dot(direction_, direction_, row);
+  });
+  for (Part& part : parts_) {
+    if (IsDamping(part)) continue;
+    part.term.curvature_map().ApplyThen(direction_, {}, part.values, [&](int row) {
+      row_sums_[row] += part.model == Model::kTangent
+                            ? part.term.penalty->smooth()->Curve(part.values, row)
+                            : part.curvature * Dot(part.values, part.values, row);
+    });
+  }
+  return TakeSum();
+}
+
+void QuadraticFit::Advance(double length, double damping, Image& x, Image* lead, bool last) {
+  const auto move = [&](int row) {
+    BlendInto(direction_, {length, 1}, x, row);
+    if (lead != nullptr) BlendInto(direction_, {length, 1}, *lead, row);
+    if (last) return;
+    if (damping > 0) BlendInto(direction_, {-length * damping, 1}, residual_, row);
+    row_sums_[row] = Dot(residual_, residual_, row);
+  };
+  const Part* final_part = nullptr;
+  for (const Part& part : parts_) final_part = last || IsDamping(part) ? final_part : &part;
+  if (final_part == nullptr) return ForEachRow(x.extent(), x.channels(), move);
+  for (const Part& part : parts_) {
+    if (IsDamping(part)) continue;
+    const double gain = part.model == Model::kTangent ? 1 : part.curvature;
+    part.term.curvature_map().ApplyAdjointThen(part.values, {-length * gain, 1}, residual_,
+                                               [&](int row) {
+                                                 if (&part == final_part) move(row);
+                                               });
   }
 }
 
 void QuadraticFit::Improve(Image& x, int steps, double damping, Image* lead) {
-  FindDescent(x);
-  if (lead != nullptr) BlendInto(*lead, {-damping, 1}, residual_);
+  FindDescent(x, damping, lead);
   for (const Part& part : parts_)
-    damping += part.is_damping() ? part.curvature * part.term.map->NormSquared() : 0;
-  const auto gain = [](const Part& part) {
-    return part.model == Model::kTangent ? 1 : part.curvature;
-  };
-  double first = 0;
-  double previous = 0;
-  for (int step = 0; step < steps; ++step) {
-    const double square = Dot(residual_, residual_);
-    if (step == 0) first = square;
-    if (square <= std::max(1e-20, 1e-8 * first)) return;
-    BlendInto(residual_, {1, step == 0 ? 0 : square / previous}, direction_);
-    double bend = damping > 0 ? damping * Dot(direction_, direction_) : 0;
-    for (Part& part : parts_) {
-      if (part.is_damping()) continue;
-      part.term.curvature_map().Apply(direction_, {}, part.values);
-      bend += gain(part) * (part.model == Model::kTangent
-                                ? part.term.penalty->smooth()->Curve(part.values)
-                                : Dot(part.values, part.values));
-    }
+    damping += IsDamping(part) ? part.curvature * part.term.map->NormSquared() : 0;
+  double square = TakeSum();
+  const double negligible = std::max(1e-20, 1e-8 * square);
+  double keep = 0;
+  for (int step = 0; step < steps && square > negligible; ++step) {
+    const double bend = Turn(keep, damping);
     if (!(bend > 0 && std::isfinite(bend))) return;
-    const double length = square / bend;
-    BlendInto(direction_, {length, 1}, x);
-    if (lead != nullptr) BlendInto(direction_, {length, 1}, *lead);
-    if (step + 1 == steps) return;
-    if (damping > 0) BlendInto(direction_, {-length * damping, 1}, residual_);
-    for (const Part& part : parts_) {
-      if (!part.is_damping())
-        part.term.curvature_map().ApplyAdjoint(part.values, {-length * gain(part), 1}, residual_);
-    }
-    previous = square;
+    Advance(square / bend, damping, x, lead, step + 1 == steps);
+    const double previous = std::exchange(square, TakeSum());
+    keep = square / previous;
   }
 }
 

@@ -35,13 +35,20 @@ class QuadraticFit {
     double curvature;  // Unless the model is kTangent.
     Image values;
     Image multiplier;
-
-    // Then the curvature acts on x as on K x, and needs no products with K.
-    bool is_damping() const { return model != Model::kTangent && term.map->IsNearlyTight(); }
   };
 
-  void FindDescent(const Image& x);
+  // Then the curvature acts on x as on K x, and needs no products with K.
+  bool IsDamping(const Part& part) const;
 
+  // Both leave the square of each row of the residual in `row_sums_`.
+  void FindDescent(const Image& x, double damping, const Image* lead);
+  void Advance(double length, double damping, Image& x, Image* lead, bool last);
+
+  // Turns the direction, and returns the sum's curvature along it.
+  double Turn(double keep, double damping);
+  double TakeSum();
+
+  std::vector<double> row_sums_;
   std::vector<Part> parts_;
   Image residual_;
   Image direction_;

@@ -69,21 +69,23 @@ struct Comb {
 
 }  // namespace
 
-// Adds up the lines of a square, each interpolated where it meets the rays. Detectors advance by
-// `along` for each pixel of a line, and by `across` for each line.
-void ProjectView(const Image& padded, int margin, double along, double across, int detectors,
-                 float* sums) {
+// Adds lines [top, bottom) of a square to `sums`, each interpolated where it meets the rays.
+// Detectors advance by `along` for each pixel of a line, and by `across` for each line.
+void ProjectView(const Image& padded, int margin, int top, int bottom, double along, double across,
+                 int detectors, float* sums) {
   const int size = padded.rows();
   const int centre = size / 2;
   const int middle = detectors / 2;
   const Comb comb(1 / along);
   const int64_t per_line = Fixed(-across / along);
-  for (int t = 0; t < detectors; t += kFloatLanes) {
-    int64_t start = Fixed(centre + (t - middle + centre * across) / along);
-    Floats lowers = Splat(0);
+  const int64_t per_vector = Fixed(kFloatLanes / along);
+  int64_t first = Fixed(centre + (centre * across - middle) / along) + top * per_line;
+  for (int t = 0; t < detectors; t += kFloatLanes, first += per_vector) {
+    int64_t start = first;
+    Floats lowers = Load(sums + t);
     Floats rises = Splat(0);
-    const float* line = padded.Row(0) + margin;
-    for (int row = 0; row < size; ++row, start += per_line, line += padded.stride()) {
+    const float* line = padded.Row(top) + margin;
+    for (int row = top; row < bottom; ++row, start += per_line, line += padded.stride()) {
       comb.LookUp<2>(line, size, start, [&](Floats lower, Floats upper, Floats fraction) HWY_ATTR {
         lowers = lowers + lower;
         rises = hn::MulAdd(fraction, upper - lower, rises);
@@ -159,15 +161,9 @@ class JosephProjector final : public LinearOperator {
     for (int channel = 0; channel < range().channels; ++channel) {
       CopyWithMargin(from, channel, rows_);
       TransposeChannel(from, channel, columns_, 0, kMargin);
-      ForEachRow(to.extent(), from.width(), [&](int view) {
-        auto [along, across] = directions_[view];
-        const bool by_rows = std::abs(along) >= std::abs(across);
-        if (!by_rows) std::swap(along, across);
-        Image sums({to.width(), 1}, 1);
-        HWY_DYNAMIC_DISPATCH(ProjectView)
-        (by_rows ? rows_ : columns_, kMargin, along, across, to.width(), sums.Row(0));
-        BlendRow(sums.Row(0), {blend.factor / std::abs(along), blend.keep}, to.width(),
-                 to.Row(view, channel));
+      const int group = std::clamp(to.rows() / (2 * ThreadCount()), 1, 16);
+      ParallelFor(DivideRoundingUp(to.rows(), group), [&](int index) {
+        Project(index * group, std::min(group, to.rows() - index * group), blend, channel, to);
       });
     }
   }
@@ -194,6 +190,27 @@ class JosephProjector final : public LinearOperator {
   }
 
  private:
+  // Several views share each band of lines while it is in the cache.
+  void Project(int first, int count, Blend blend, int channel, Image& to) const {
+    const int band = std::max(16, (1 << 17) / rows_.width());
+    Image sums({to.width(), count}, 1);
+    for (int top = 0; top < rows_.rows(); top += band) {
+      ThrowIfCancelled();
+      for (int view = 0; view < count; ++view) {
+        auto [along, across] = directions_[first + view];
+        const bool by_rows = std::abs(along) >= std::abs(across);
+        if (!by_rows) std::swap(along, across);
+        const int bottom = std::min(top + band, rows_.rows());
+        HWY_DYNAMIC_DISPATCH(ProjectView)
+        (by_rows ? rows_ : columns_, kMargin, top, bottom, along, across, to.width(),
+         sums.Row(view));
+        if (bottom < rows_.rows()) continue;
+        BlendRow(sums.Row(view), {blend.factor / std::abs(along), blend.keep}, to.width(),
+                 to.Row(first + view, channel));
+      }
+    }
+  }
+
   std::vector<std::pair<double, double>> directions_;  // Detectors per pixel of x and of y.
   Image rows_;
   Image columns_;

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <limits>
 
+#include "engine/core/large_string.h"
 #include "engine/core/parallel.h"
 
 namespace gibbs {
@@ -135,7 +136,7 @@ int64_t AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleTyp
   const size_t start = bytes.size();
   const size_t row_bytes = static_cast<size_t>(width) * channels * SampleBytes(type);
   const size_t end = start + row_bytes * planes.rows();
-  bytes.reserve(end);
+  ReserveLarge(bytes, end);
   while (bytes.size() < end) {
     ThrowIfCancelled();  // Touching gigabytes of new memory takes a while.
     bytes.resize(std::min(end, bytes.size() + (size_t{8} << 20)));

@@ -7,6 +7,7 @@
 #include <array>
 #include <memory>
 
+#include "engine/core/large_string.h"
 #include "engine/core/parallel.h"
 #include "server/codecs/png.h"
 
@@ -92,7 +93,7 @@ std::string EncodePng(const ArrayInfo& info, std::string_view samples, const Mea
   std::string file;
   size_t size = meaning.profile.size() + 1024;
   for (const Band& band : bands) size += band.deflated.size() + 12;
-  file.reserve(size);
+  ReserveLarge(file, size);
   png_set_write_fn(
       png, &file,
       [](png_structp writer, png_bytep from, size_t count) {

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "engine/core/large_string.h"
 #include "engine/core/parallel.h"
 #include "server/codecs/conversion.h"
 #include "server/codecs/orientation.h"
@@ -225,8 +226,8 @@ std::string EncodeTiff(const ArrayInfo& info, std::string_view samples, const Me
                      : is_signed        ? SAMPLEFORMAT_INT
                                         : SAMPLEFORMAT_UINT;
   std::string file;
-  file.reserve(samples.size() + samples.size() / 1024 + metadata.meaning.profile.size() +
-               (4096 + 6 * axes.channels) * static_cast<size_t>(axes.extent.depth));
+  ReserveLarge(file, samples.size() + samples.size() / 1024 + metadata.meaning.profile.size() +
+                         (4096 + 6 * axes.channels) * static_cast<size_t>(axes.extent.depth));
   {
     TiffFile tiff(&file, file.capacity() < 4'000'000'000 ? "wl" : "wl8");
     const auto set = [&tiff](uint32_t tag, auto... values) {

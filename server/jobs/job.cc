@@ -42,6 +42,7 @@ absl::Status CheckKnown(const google::protobuf::Message& message, const std::str
 }  // namespace
 
 void JobRun::EndSolve(const SolveSummary& solve) {
+  recycling_.reset();
   summary_.set_solve_seconds(control_->seconds());
   summary_.set_iterations(control_->iterations());
   summary_.set_stop_reason(static_cast<v1::StopReason>(solve.stop_reason));

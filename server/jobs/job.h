@@ -36,6 +36,7 @@ class JobRun {
   // inputs are freed when it starts.
   RunControl& StartSolve() {
     release_inputs_();
+    recycling_.emplace();
     return control_.emplace(options_);
   }
   void EndSolve(const SolveSummary& solve);
@@ -46,6 +47,7 @@ class JobRun {
  private:
   RunControl::Options options_;
   std::optional<RunControl> control_;
+  std::optional<Recycling> recycling_;
   OutputSet outputs_;
   double working_bytes_;
   std::function<void()> release_inputs_;

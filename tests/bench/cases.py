@@ -81,7 +81,10 @@ def save_inputs(width: int, height: int) -> None:
     costs = np.abs(grey[..., None] - (30 + 60 * levels).astype(np.int16))
     side = round((width * height) ** 0.5)
     views = radon(cv2.resize(skimage.data.shepp_logan_phantom(), (256, 256)), np.arange(0, 180, 6))
-    kspace = np.fft.fft2(grey).astype(np.complex64) * (random.random((height, 1)) < 0.5)
+    # A scanner's sizes suit the DFT, and end at 4096.
+    even = min(4096, cv2.getOptimalDFTSize(side))
+    kspace = np.fft.fft2(np.pad(grey, (0, even), "symmetric")[:even, :even]).astype(np.complex64)
+    kspace *= random.random((even, 1)) < 0.5
     for name, array in {
             "colour": colour, "right": noisy(8), "grey": grey, "half": grey[::2, ::2],
             "strokes": strokes, "costs": costs, "steps": 20 * np.abs(levels[:, None] - levels),

@@ -69,7 +69,8 @@ def everywhere(bench: Bench) -> None:
                 call, engine, iterations = through_grpc(bench, address, repeats, *command)
                 python, _ = through_python(case, address, repeats)
                 run = bench.gibbs(*command, repeats=repeats)
-                unit_times[case.name][megapixels] = engine / (width * height) / (
+                pixels = np.prod(np.load("out.npy", "r").shape[:2])
+                unit_times[case.name][megapixels] = engine / pixels / (
                     iterations if case.iterative else 1)
                 note = ""
                 if megapixels == 1:
@@ -108,10 +109,13 @@ def overheads(bench: Bench) -> None:
             print(f"  {1000 * (call - engine):.1f} ms against OpenCV's {1000 * theirs:.1f} ms")
             verdict("ratio", (call - engine) / theirs, most=1)
 
-        heading("What Python adds to the engine's time at 1 MP, with arrays")
+        heading("1 MP jobs on arrays, in ms: the engine, and what the C++ and Python clients add")
         save_inputs(*SIZES[1])
         for case in CASES:
             if " " in case.name:
                 continue
-            whole, added = through_python(case, address, 9)
-            verdict(f"{case.name}, {1000 * added:.1f} ms", added / (whole - added), most=0.1)
+            call, engine, _ = through_grpc(bench, address, 9, *command_of(case))
+            _, added = through_python(case, address, 9)
+            print(f"  {case.name:10}",
+                  *(f"{1000 * each:6.1f}" for each in (engine, call - engine, added)))
+            verdict("Python's share beyond the C++ call", (engine + added) / call - 1, most=0.1)

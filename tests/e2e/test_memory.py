@@ -63,7 +63,8 @@ def resident(server, key):
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_the_peak_is_within_the_estimate(gibbs, inputs, server, monkeypatch, job):
+def test_the_peak_is_within_the_estimate(gibbs, inputs, start_server, monkeypatch, job):
+    server = start_server("--metrics=")  # That port takes a second or two to close.
     monkeypatch.chdir(inputs)
     idle = resident(server, "VmRSS")
     summary = gibbs(f"{job} --server {server.address}")

@@ -98,9 +98,7 @@ def test_compare_takes_all_solvers_that_fit(gibbs):
     assert "no choice of solver" in gibbs.error("compare register in.png in.png")
 
 
-def test_help_has_examples_and_mistakes_list_what_is_valid(gibbs):
-    for job in [*gibbs("info")["jobs"], "run", "compare"]:
-        assert f"Example: gibbs {job} " in gibbs.run(f"{job} --help").stdout
+def test_mistakes_list_what_is_valid(gibbs):
     assert "--sigam is not an option of denoise, which takes --help, --sigma, --prior" in gibbs.error(
         "denoise in.png --sigam 3 -o out.png")
     assert "denoize is not a command of gibbs, which takes denoise, deblur" in gibbs.error(

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 TEXTS = ["cam0=[9 0 3; 0 9 2; 0 0 1]\r\ncam1=[9 0 4; 0 9 2; 0 0 1]\nbaseline= 2\nwidth=640",
@@ -20,6 +21,19 @@ def write_seeds(corpus: Path) -> None:
     for mode in "L", "RGB", "CMYK":
         picture.convert(mode).save(corpus / f"codecs/{mode}.jpg", exif=exif,
                                    progressive=mode == "L")
+    for mode, packing in ("1", "group4"), ("P", "tiff_lzw"), ("RGBA", "raw"), ("YCbCr", "jpeg"):
+        picture.convert(mode).save(corpus / f"codecs/{mode}.tif", compression=packing, exif=exif)
+    tifffile.imwrite(corpus / "codecs/tiled.tif", samples.astype(">f4").T, tile=(16, 16),
+                     photometric="rgb", planarconfig="separate", compression="zlib",
+                     extratags=[(33922, "d", 6, range(6)), (42113, "s", 0, "nan")])
+    tifffile.imwrite(corpus / "codecs/pages.tif", samples[:2, :2, :, None].repeat(5, 3), imagej=True)
+    for mode in "1", "L", "RGB":
+        for extension in "bmp", "ppm":
+            picture.convert(mode).save(corpus / f"codecs/{mode}.{extension}")
+    for lossless in False, True:
+        picture.save(corpus / f"codecs/{lossless}.webp", lossless=lossless, exif=exif)
+    (corpus / "codecs/text.pgm").write_text("P2 2 1 300 # note\n7 8")
+    (corpus / "codecs/one.pfm").write_text("Pf 1 1 -1\nabcd")
     for code in "<f2", ">i4", "<c8":
         np.save(corpus / f"codecs/{code[1:]}.npy", np.asfortranarray(samples[:2, :3].astype(code)))
     for index, text in enumerate(TEXTS):

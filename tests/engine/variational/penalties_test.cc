@@ -58,7 +58,7 @@ TEST(GroupPenalty, MatchesItsFormulaItsSlopeAndItsProximalMap) {
         EXPECT_NEAR(penalty.Value(y), cost(length), 1e-5 * (1 + cost(length)));
         if (kind != Kind::kAbsolute && kind != Kind::kCount && length > 0) {
           Image slope = y.Clone();
-          penalty.smooth()->Differentiate(false, slope);
+          for (int row = 0; row < slope.rows(); ++row) penalty.smooth()->Differentiate(slope, row);
           EXPECT_NEAR(slope.Row(0)[0] / 0.6, (cost(length + 1e-5) - cost(length - 1e-5)) / 2e-5,
                       1e-3);
         }
