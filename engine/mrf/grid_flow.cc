@@ -168,7 +168,8 @@ class GridFlow final : public FlowNetwork<C> {
         work += band_work;
       });
       if (work == 0) return;
-      budget -= work;
+      // Looking at the idle tiles counts too, or a few active ones would take quadratic time.
+      budget -= work + (rows_.end - rows_.begin) / kTileRows * words / 4;
     }
   }
 

@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "client/python"))
 import gibbs  # noqa: E402
 
 SIZES = {0.07: (320, 220), 1: (1200, 834), 24: (6000, 4000)}
-REPEATS = {0.07: 9, 1: 3, 24: 1}
+REPEATS = {0.07: 9, 1: 5, 24: 1}
 
 
 def command_of(case: Case) -> list[str]:
@@ -38,13 +38,13 @@ def through_grpc(bench: Bench, address: str, repeats: int, *command: str) -> lis
 
 
 def through_python(case: Case, address: str, repeats: int) -> tuple[float, float]:
-    """The medians of the call's seconds, and of those beyond the engine's."""
+    """The medians of the engine's seconds, and of those that the call adds."""
     inputs: dict[str, Any] = {name: np.load(path) if path.endswith(".npy") else path
                               for name, path in case.inputs.items()}
     job = getattr(gibbs, case.job)
     runs = [timed(lambda: job(**inputs, **case.options, server=address).summary["solve_seconds"])
             for _ in range(repeats)]
-    return (statistics.median(whole for _, whole in runs),
+    return (statistics.median(engine for engine, _ in runs),
             statistics.median(whole - engine for engine, whole in runs))
 
 
@@ -60,26 +60,25 @@ def everywhere(bench: Bench) -> None:
     unit_times: dict[str, dict[float, float]] = {case.name: {} for case in cases}
     gains = {}
     for megapixels, (width, height) in SIZES.items():
-        heading(f"{megapixels} MP, in ms: engine, gRPC, Python, command; two threads against one")
+        heading(f"{megapixels} MP, in ms: the engine, and what gRPC, Python and the command add")
         save_inputs(width, height)
         repeats = REPEATS[megapixels]
         with roomy_server(bench) as address:
             for case in cases:
                 command = command_of(case)
-                call, engine, iterations = through_grpc(bench, address, repeats, *command)
-                python, _ = through_python(case, address, repeats)
+                call, served, iterations = through_grpc(bench, address, repeats, *command)
+                again, python = through_python(case, address, repeats)
                 run = bench.gibbs(*command, repeats=repeats)
+                engine = statistics.median([served, again, run.solve_seconds])
                 pixels = np.prod(np.load("out.npy", "r").shape[:2])
-                unit_times[case.name][megapixels] = engine / pixels / (
-                    iterations if case.iterative else 1)
-                note = ""
+                unit = unit_times[case.name]
+                unit[megapixels] = engine / pixels / (iterations if case.iterative else 1)
+                note = f"{unit[24] / unit[1]:.2f} of 1 MP's" if megapixels == 24 else ""
                 if megapixels == 1:
                     _, alone, _ = through_grpc(bench, address, repeats, *command, "--threads=1")
-                    gains[case.name] = alone / engine
-                    note = f"{gains[case.name]:.2f}x"
-                if megapixels == 24:
-                    note = f"{unit_times[case.name][24] / unit_times[case.name][1]:.2f} of 1 MP's"
-                times = (engine, call, python, run.command_seconds)
+                    gains[case.name] = alone / served
+                    note = f"{gains[case.name]:.2f}x one thread"
+                times = engine, call - served, python, run.command_seconds - run.solve_seconds
                 print(f"  {case.name:28}", *(f"{1000 * each:8.1f}" for each in times), note,
                       flush=True)
     growth = [times[24] / times[1] for times in unit_times.values()]
