@@ -62,7 +62,10 @@ def function(job: Any, comments: dict[str, str], schema: Any) -> Iterator[str]:
     parameters.insert(len(list(itertools.takewhile(schema.is_image, fields.values()))), "*")
     yield from ("", "", f"def {job.name}(")
     for parameter in parameters + CALL:
-        yield from wrap(parameter + ",", 4, 4)
+        start, bracket, rest = parameter.partition("Literal[")
+        long = len(parameter) > 95
+        yield from (["    " + start + bracket, *wrap(rest + ",", 8, 0)] if long
+                    else [f"    {parameter},"])
     yield from (") -> Result:", f'    """{comments[job.full_name]}', "", "    Args:")
     for line in [f"{name}: {comments[field.full_name]}" for name, field in fields.items()]:
         yield from wrap(line, 8, 4)

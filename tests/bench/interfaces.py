@@ -82,7 +82,8 @@ def everywhere(bench: Bench) -> None:
                 print(f"  {case.name:28}", *(f"{1000 * each:8.1f}" for each in times), note,
                       flush=True)
     growth = [times[24] / times[1] for times in unit_times.values()]
-    verdict("time by the pixel and iteration, 24 MP against 1, median", np.median(growth), most=1.5)
+    verdict("time a pixel and iteration, 24 MP against 1, median", statistics.median(growth),
+            most=1.5)
     verdict("worst", max(growth), most=1.5)
     verdict("two threads against one, median", statistics.median(gains.values()), least=1.7)
     verdict("worst", min(gains.values()), least=1.7)

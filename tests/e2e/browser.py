@@ -12,8 +12,8 @@ from PIL import Image
 
 class Browser:
     def __init__(self, profile):
-        flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-                 "--disable-background-networking", "--disable-component-update",
+        flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+                 "--disable-sync", "--disable-background-networking", "--disable-component-update",
                  "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1100,1500",
                  "--remote-debugging-pipe", f"--user-data-dir={profile}"]
         flags += ["--no-sandbox"] * (os.geteuid() == 0)
@@ -59,7 +59,8 @@ class Browser:
 
     def each(self, selector, member):
         script = f"[...document.querySelectorAll('{selector}')].map(node => node.{member})"
-        return self.call("Runtime.evaluate", expression=script, returnByValue=True)["result"]["value"]
+        reply = self.call("Runtime.evaluate", expression=script, returnByValue=True)
+        return reply["result"]["value"]
 
     def click(self, x, y):
         for kind in "mousePressed", "mouseReleased":

@@ -135,7 +135,8 @@ def geo_tags(name):
 def test_georeferencing_follows_every_result(gibbs):
     save_geotiff("in.tif", GREY)
     for job in ("denoise in.tif", "deblur in.tif --gaussian 1", "label in.tif --classes 3",
-                "grabcut in.tif --box 30,5,70,45 --weight 1", "stereo in.tif in.tif", "flow in.tif in.tif"):
+                "grabcut in.tif --box 30,5,70,45 --weight 1", "stereo in.tif in.tif",
+                "flow in.tif in.tif"):
         gibbs(f"{job} -o out.tif")
         assert geo_tags("out.tif") == geo_tags("in.tif")
     for point, corner in (False, 0), (True, 1):
@@ -228,7 +229,8 @@ def test_masks_painted_in_colours(gibbs, canvas):
     assert np.mean(read("out.png") == stripes((45, 70))) > 0.98
     gibbs("label in.npy --classes 3 --mask paint.png -o out.png")
     assert read("out.png")[11, 11] == 1 and read("out.png")[40, 5] == 0
-    assert "which strokes are the object" in gibbs.error("grabcut in.npy --scribbles paint.png -o m.png")
+    assert "which strokes are the object" in gibbs.error(
+        "grabcut in.npy --scribbles paint.png -o out.png")
     for behind, front in ("blue", "lime"), ("red", "lime"), ("blue", "red"):
         paint(canvas, {behind: (4, 18, 18, 4), front: (52, 40, 66, 28)})
         gibbs("grabcut in.npy --scribbles paint.png -o out.png")
@@ -250,7 +252,8 @@ def test_nothing_is_lost_in_silence(gibbs):
     np.save("step.npy", np.kron([[0, 255]], np.ones((30, 20))).astype("u1"))
     gibbs("deblur step.npy --gaussian 2 --sigma 1 -o out.npy")
     beyond = np.sum(np.abs(np.load("out.npy") - 127.5) > 128)
-    assert gibbs("deblur step.npy --gaussian 2 --sigma 1 -o out.png")["clipped_samples"] == beyond > 0
+    summary = gibbs("deblur step.npy --gaussian 2 --sigma 1 -o out.png")
+    assert summary["clipped_samples"] == beyond > 0
     Image.fromarray(GREY).save("mask.jpg")
     for command, expected in [
         ("denoise alpha.png -o out.jpg", "use NPY or TIFF"),

@@ -1,4 +1,4 @@
-"""The commands and the Python of the manual and of --help, run on files of the names that they use."""
+"""The commands and Python of the manual and of --help, on files of the names that they use."""
 import pathlib
 import re
 import shutil
@@ -95,7 +95,8 @@ def test_links_lead_somewhere():
         for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower(), anchor
+            heading = f"# {anchor.replace('-', ' ')}\n"
+            assert not anchor or heading in target.read_text().lower(), (page, anchor)
 
 
 def test_the_gallery():

@@ -12,9 +12,11 @@ from scenes import noisy, stripes
 FEW = "--max-iterations 2"
 DISCRETE = "auto", "trws", "expansion", "swap", "bp", "sum-product", "icm", "annealing", "lifting"
 JOBS = [
-    "denoise grey.png", "denoise tiled.tif --effort fast -o out.tif", "denoise grey.png --prior nonlocal",
+    "denoise grey.png", "denoise tiled.tif --effort fast -o out.tif",
+    "denoise grey.png --prior nonlocal",
     "denoise colour.webp --prior tv -o out.png", "denoise grey.png --noise impulse --effort fast",
-    "denoise grey.png --noise poisson --effort fast", "denoise grey.png --mask few.png --effort fast",
+    "denoise grey.png --noise poisson --effort fast",
+    "denoise grey.png --mask few.png --effort fast",
     *[f"denoise grey.png {FEW} --prior {prior} --solver {solver}" for prior, solver in [
         ("tgv", "primal-dual"), ("haar", "admm"), ("huber", "fista"), ("charbonnier", "artur"),
         ("hebert-leahy", "legend"), ("lp", "gnc"), ("truncated-quadratic", "mean-field"),

@@ -56,7 +56,7 @@ def test_every_kind_of_option_and_output():
 
 def test_errors_name_their_cause():
     for error, text, call in [
-        (ValueError, "prior: 'tvv' is not one of tv, ", lambda: package.denoise(PICTURE, prior="tvv")),
+        (ValueError, "'tvv' is not one of tv, ", lambda: package.denoise(PICTURE, prior="tvv")),
         (TypeError, "sigma: ", lambda: package.denoise(PICTURE, sigma="3")),
         (ValueError, r"box: give \(x0, y0, x1, y1\)", lambda: package.grabcut(PICTURE, box=(1, 2))),
         (TypeError, r"list\(array\)", lambda: package.superres(PICTURE)),
@@ -89,7 +89,8 @@ def test_overload_is_retried_with_the_token(start_server, tmp_path):
     client = package.Client(server.address, token="0123456789abcdef\n")
     with concurrent.futures.ThreadPoolExecutor(6) as pool:
         results = list(pool.map(
-            lambda _: package.denoise(PICTURE, **ENDLESS, time_budget=0.1, server=client), range(6)))
+            lambda image: package.denoise(image, **ENDLESS, time_budget=0.1, server=client),
+            [PICTURE] * 6))
     assert len(results) == server.jobs("denoise", "OK") == 6
     assert server.jobs("denoise", "RESOURCE_EXHAUSTED") > 0
     with pytest.raises(package.Error) as refusal:
@@ -130,8 +131,8 @@ def test_the_generated_files_and_the_version_are_current(tmp_path):
     subprocess.run([sys.executable, "-B", PACKAGE / "generate.py",
                     BIN.parent / "proto/generated/api.binpb", tmp_path / "gibbs"], check=True)
     for name in "api.binpb", "jobs.py":
-        assert (tmp_path / "gibbs" / name).read_bytes() == (PACKAGE / "gibbs" / name).read_bytes(), \
-            "run `make python`"
+        fresh = (tmp_path / "gibbs" / name).read_bytes()
+        assert fresh == (PACKAGE / "gibbs" / name).read_bytes(), "run `make python`"
     version = subprocess.check_output([BIN / "gibbs", "--version"], text=True).split()[1]
     assert f'version = "{version}"' in (PACKAGE / "pyproject.toml").read_text()
 

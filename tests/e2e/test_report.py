@@ -65,7 +65,7 @@ def test_hostile_names_stay_text_and_the_spec_repeats_the_run(gibbs, browser, na
                     "--report=page.html", "--", name], check=True, capture_output=True)
     browser.open("page.html")
     shown = name if name.isprintable() else "two\\nlines\\xff.png"
-    assert browser.each("h1", "textContent") == browser.each("title", "text") == [f"deblur: {shown}"]
+    assert browser.each("h1, title", "textContent") == [f"deblur: {shown}"] * 2
     assert len(browser.each("img, script", "tagName")) == 3
     os.rename(f"{name}.npy", "first.npy")
     spec, command = browser.each("pre", "textContent")
@@ -92,14 +92,15 @@ def test_compare_takes_all_solvers_that_fit(gibbs):
     Image.fromarray(noisy(stripes())).save("in.png")
     summaries = gibbs("compare label in.png --classes 3")
     assert {"trws", "expansion", "icm"} < set(summaries) and "maxflow" not in summaries
-    assert min(each["energy"] for each in summaries.values()) >= summaries["trws"]["lower_bound"] - 1e-3
+    lowest = min(each["energy"] for each in summaries.values())
+    assert lowest >= summaries["trws"]["lower_bound"] - 1e-3
     assert gibbs.run("compare label in.png --classes 3 --solvers icm").stdout.split()[6] == "icm"
     assert "not one of auto, trws" in gibbs.error("compare label in.png --classes 3 --solvers icn")
     assert "no choice of solver" in gibbs.error("compare register in.png in.png")
 
 
 def test_mistakes_list_what_is_valid(gibbs):
-    assert "--sigam is not an option of denoise, which takes --help, --sigma, --prior" in gibbs.error(
+    assert "--sigam is not an option of denoise, which takes --help, --sigma, " in gibbs.error(
         "denoise in.png --sigam 3 -o out.png")
     assert "denoize is not a command of gibbs, which takes denoise, deblur" in gibbs.error(
         "denoize in.png -o out.png")

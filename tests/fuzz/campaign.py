@@ -26,7 +26,7 @@ def write_seeds(corpus: Path) -> None:
     tifffile.imwrite(corpus / "codecs/tiled.tif", samples.astype(">f4").T, tile=(16, 16),
                      photometric="rgb", planarconfig="separate", compression="zlib",
                      extratags=[(33922, "d", 6, range(6)), (42113, "s", 0, "nan")])
-    tifffile.imwrite(corpus / "codecs/pages.tif", samples[:2, :2, :, None].repeat(5, 3), imagej=True)
+    tifffile.imwrite(corpus / "codecs/pages.tif", samples.reshape(3, 3, 3, 11), imagej=True)
     for mode in "1", "L", "RGB":
         for extension in "bmp", "ppm":
             picture.convert(mode).save(corpus / f"codecs/{mode}.{extension}")

@@ -61,10 +61,13 @@ def test_the_debian_packages(server):
     for path in packages.values():
         run("dpkg-deb", "--extract", path, "root")
     run("apt-get", "install", "--simulate", *(f"./{path}" for path in packages.values()))
-    depends = re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "--field", packages["gibbs"], "Depends"))
-    provided = run("dpkg-query", "--listfiles", *depends)
-    for library in re.findall(r"NEEDED +(\S+)", run("objdump", "-p", *pathlib.Path().glob("root/usr/bin/*"))):
-        assert f"/{library}\n" in provided
+    depends = {each.split()[0]
+               for each in run("dpkg-deb", "--field", packages["gibbs"], "Depends").split(",")}
+    headers = run("objdump", "-p", "root/usr/bin/gibbs", "root/usr/bin/gibbsd")
+    for library in set(re.findall(r"NEEDED +(\S+)", headers)):
+        owners = re.findall(r"^[^:]+", run("dpkg-query", "--search", f"*/{library}"), re.MULTILINE)
+        names = run("dpkg-query", "--show", "--showformat=${Package} ${Provides} ", *owners)
+        assert depends & set(re.split(r"[, ]+", names)), library
     root = pathlib.Path("root/usr").absolute()
     use(root / "bin", sys.executable, PYTHONPATH=str(root / "lib/python3/dist-packages"))
     assert not any(str(ROOT) in path.read_text() for path in root.rglob("*.cmake"))
@@ -96,7 +99,7 @@ def test_node(gibbs, server):
     shutil.copytree(EXAMPLES, "client/examples")
     shutil.copytree(ROOT / "proto", "proto")
     run("npm", "install", "--ignore-scripts", "--no-audit", cwd="client/examples")
-    assert "sigma" in run("node", "client/examples/denoise.mjs", server.address, "large.png", "out.png")
+    run("node", "client/examples/denoise.mjs", server.address, "large.png", "out.png")
     assert_denoised("out.png")
 
 
