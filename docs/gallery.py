@@ -23,13 +23,13 @@ def main() -> None:
     jpeg = io.BytesIO()
     Image.fromarray(data.chelsea()[56:276, 136:356]).save(jpeg, "jpeg", quality=8)
     coffee = np.asarray(Image.fromarray(data.coffee()).resize((SIDE, SIDE), box=(90, 0, 490, 400)))
-    rocket = spoil(data.rocket()[::2, ::2][:, 50:270], 10)
-    overlay = gibbs.label(rocket, classes=2, outputs=["overlay"]).outputs["overlay"]
+    tissue = data.immunohistochemistry()[:440:2, :440:2]
+    overlay = gibbs.label(tissue, classes=3, outputs=["overlay"]).outputs["overlay"]
     mask = gibbs.grabcut(coffee, box=(40, 5, 182, 172))
     pairs = {"denoise": (noisy, gibbs.denoise(noisy, effort="best")),
              "deblur": (blurred, gibbs.deblur(blurred, kernel, effort="best")),
              "dejpeg": (np.asarray(Image.open(jpeg)), gibbs.dejpeg(jpeg.getvalue())),
-             "label": (rocket, overlay),
+             "label": (tissue, overlay),
              "grabcut": (coffee, np.where(mask[..., None], coffee, 64).astype(np.uint8))}
     sheet = Image.new("RGB", (len(pairs) * (SIDE + 4) - 4, 2 * SIDE + 22), "white")
     for column, (name, pair) in enumerate(pairs.items()):

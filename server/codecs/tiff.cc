@@ -29,15 +29,27 @@ void Unpack(const uint8_t* from, int bits, int64_t count, uint8_t* to) {
   }
 }
 
+// GDAL leaves out blocks that hold only the no-data value, or else only zeros.
+void FillBlank(SampleType type, double blank, int64_t count, uint8_t* to) {
+  if (blank == 0) return;
+  VisitSampleType(type, [&]<class Sample>(Sample /*zero*/) {
+    if constexpr (!std::is_class_v<Sample>) {
+      const auto exact = static_cast<long double>(blank);
+      if (std::is_floating_point_v<Sample> || (exact >= std::numeric_limits<Sample>::lowest() &&
+                                               exact <= std::numeric_limits<Sample>::max()))
+        return void(std::fill_n(reinterpret_cast<Sample*>(to), count, static_cast<Sample>(blank)));
+    }
+    throw CodecError("it leaves blocks out, but its samples cannot hold its no-data value");
+  });
+}
+
 // A page's samples go to `to` as planes of rows, where a row has all channels or one, as stored.
-void ReadBlock(TiffFile& tiff, const TiffPage& page, int64_t index, Buffer<uint8_t>& scratch,
-               uint8_t* to) {
+void ReadBlock(TiffFile& tiff, const TiffPage& page, int64_t index, double blank,
+               Buffer<uint8_t>& scratch, uint8_t* to) {
   const auto& [offset, samples, blocks] = page;
   int damaged = 0;
-  // GDAL leaves blocks of zeros out.
-  if (TIFFGetStrileOffsetWithErr(tiff.get(), index, &damaged) == 0 && damaged == 0 &&
-      tiff.ReadMetadata().meaning.no_data.value_or(0) == 0)
-    return;
+  const bool left_out =
+      TIFFGetStrileOffsetWithErr(tiff.get(), index, &damaged) == 0 && damaged == 0;
   const int64_t x = index % blocks.across * blocks.width;
   const int64_t y = index / blocks.across % blocks.down * blocks.height;
   const int64_t plane = index / blocks.across / blocks.down;
@@ -46,12 +58,14 @@ void ReadBlock(TiffFile& tiff, const TiffPage& page, int64_t index, Buffer<uint8
   const int64_t count = std::min<int64_t>(blocks.width, samples.width - x) * channels;
   const int64_t pitch = DivideRoundingUp<int64_t>(blocks.width * channels * samples.bits, 8);
   const auto read = TIFFIsTiled(tiff.get()) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
-  tiff.Check(read(tiff.get(), index, scratch.data(), blocks.bytes) >= rows * pitch);
+  tiff.Check(left_out || read(tiff.get(), index, scratch.data(), blocks.bytes) >= rows * pitch);
   const int size = SampleBytes(samples.type);
   for (int64_t row = 0; row < rows; ++row) {
     const uint8_t* from = scratch.data() + row * pitch;
     uint8_t* line = to + ((plane * samples.height + y + row) * samples.width + x) * channels * size;
-    if (samples.bits == 8 * size) {
+    if (left_out) {
+      FillBlank(samples.type, blank, count, line);
+    } else if (samples.bits == 8 * size) {
       std::memcpy(line, from, count * size);
     } else {
       Unpack(from, samples.bits, count, line);
@@ -60,7 +74,7 @@ void ReadBlock(TiffFile& tiff, const TiffPage& page, int64_t index, Buffer<uint8
 }
 
 // Pages x rows x columns x channels, as they are stored.
-Array ReadStored(std::string_view file, const std::vector<TiffPage>& pages) {
+Array ReadStored(std::string_view file, const std::vector<TiffPage>& pages, double blank) {
   const TiffSamples& samples = pages[0].samples;
   Array array = Array::Allocate({samples.converted ? SampleType::kUint8 : samples.type,
                                  {std::ssize(pages), samples.height, samples.width,
@@ -92,7 +106,7 @@ Array ReadStored(std::string_view file, const std::vector<TiffPage>& pages) {
       }
       if (std::cmp_less(scratch.size(), page.blocks.bytes))
         scratch = Buffer<uint8_t>(page.blocks.bytes);
-      ReadBlock(tiff, page, task - starts[index], scratch, to);
+      ReadBlock(tiff, page, task - starts[index], blank, scratch, to);
     }
   });
   if (planes > 1) {
@@ -199,7 +213,7 @@ Array ReadTiff(std::string_view file, Content content, bool pixels) {
   // GeoTIFF's readers go by the georeference alone.
   const int orientation = metadata.place.empty() ? tiff.Tag<uint16_t>(TIFFTAG_ORIENTATION) : 1;
   if (pixels) {
-    array = ReadStored(file, pages);
+    array = ReadStored(file, pages, metadata.meaning.no_data.value_or(0));
     if (palette) array = LookUpColours(tiff, array);
     if (!rgb && ShowsColours(content)) Develop(samples, array);
     if (per_slice > 1)

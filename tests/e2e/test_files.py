@@ -164,6 +164,13 @@ def test_pixels_without_data_are_left_out_and_kept(gibbs, blank):
     assert np.allclose(tifffile.imread("out.tif"), values, atol=0.1, equal_nan=True)
 
 
+def test_tiles_that_gdal_left_out_have_no_data(gibbs):
+    tiles = iter([None, np.full((16, 16), 7, "i2")])
+    tifffile.imwrite("in.tif", tiles, shape=(16, 32), dtype="i2", tile=(16, 16), compression="zlib",
+                     extratags=[(42113, "s", 0, "-9999")])
+    assert np.allclose(decoded(gibbs, "in.tif"), np.kron([[-9999, 7]], np.ones((16, 16))))
+
+
 def test_pages_are_a_volume(gibbs):
     volume = noisy(stripes((6, 20, 30)))
     np.save("in.npy", volume)
