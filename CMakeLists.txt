@@ -20,17 +20,15 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errn
 add_compile_definitions(GIBBS_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,--as-needed)
 if(GIBBS_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function
-                 -fno-sanitize-recover=all)
-  # Tracing every comparison would slow the kernels tenfold.
-  add_compile_options(${sanitizers} -fno-sanitize-coverage=trace-cmp,stack-depth -O1 -gline-tables-only)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -gline-tables-only)
   add_link_options(${sanitizers})
   # With every check, these unrolled kernels take longer to build than all the rest. They keep those of
   # bounds, freed memory and arithmetic.
   set_source_files_properties(
     engine/mrf/grid_flow.cc engine/mrf/grid_messages.cc engine/variational/dct_frame.cc
     PROPERTIES COMPILE_OPTIONS
-    "-fno-sanitize=fuzzer-no-link,pointer-overflow,alignment,null,object-size;-fno-sanitize-address-use-after-scope")
+    "-fno-sanitize=pointer-overflow,alignment,null,object-size;-fno-sanitize-address-use-after-scope")
   # Instrumenting every instruction set takes too long. The widest vectors reach furthest.
   set(unused_targets "(HWY_SSSE3|HWY_SSE4|HWY_AVX2)")
 else()

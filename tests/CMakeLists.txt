@@ -11,7 +11,7 @@ target_link_libraries(gibbs_tests gibbs_test_support gibbs_server Boost::headers
 target_compile_options(gibbs_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 # Boost's edge iterator sets off a false warning.
 set_source_files_properties(engine/mrf/cuts_test.cc engine/mrf/lifting_test.cc
-                            PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
+                            PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 gtest_discover_tests(gibbs_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
@@ -23,6 +23,9 @@ foreach(suite ${suites})
 endforeach()
 
 add_subdirectory(bench)
+# So that the linter sees it. Its own project builds it in `make test-installed`.
+add_executable(gibbs_example EXCLUDE_FROM_ALL ../client/examples/denoise.cc)
+target_link_libraries(gibbs_example gibbs::engine gibbs::client)
 if(GIBBS_SANITIZE)
   add_subdirectory(fuzz)
 endif()

@@ -12,30 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Hidden files and inner folders are left out.
-absl::StatusOr<std::vector<std::string>> ListFiles(const std::vector<std::string>& inputs) {
-  std::vector<std::string> files;
-  for (const std::string& input : inputs) {
-    std::error_code error;
-    if (!fs::is_directory(input, error)) {
-      files.push_back(input);
-      continue;
-    }
-    const auto start = std::ssize(files);
-    for (const fs::directory_entry& entry : fs::directory_iterator(input, error)) {
-      std::error_code broken;
-      if (!entry.is_directory(broken) && !entry.path().filename().string().starts_with('.'))
-        files.push_back(entry.path());
-    }
-    GIBBS_REQUIRE(!error, "cannot read ", input, ": ", error.message());
-    // Numbers count by value, so that frame 10 follows frame 9.
-    std::sort(files.begin() + start, files.end(), [](const std::string& a, const std::string& b) {
-      return strverscmp(a.c_str(), b.c_str()) < 0;
-    });
-  }
-  return files;
-}
-
 absl::StatusOr<std::vector<BatchItem>> Divide(const JobCommand& command,
                                               const std::vector<std::string>& files) {
   using enum Batching;
@@ -86,12 +62,11 @@ std::string ExtensionFor(v1::OutputKind kind, const std::string& input,
 }  // namespace
 
 absl::StatusOr<std::vector<BatchItem>> PlanBatch(const Invocation& invocation) {
-  GIBBS_ASSIGN_OR_RETURN(std::vector<std::string> files, ListFiles(invocation.inputs));
+  std::vector<std::string> files = invocation.inputs;
   GIBBS_ASSIGN_OR_RETURN(std::vector<BatchItem> items, Divide(*invocation.command, files));
   for (const std::string& folder : invocation.task.to.Paths()) {
-    std::error_code missing;
-    GIBBS_REQUIRE(folder.ends_with('/') || fs::is_directory(folder, missing),
-                  "in a batch every output is a folder; end ", folder, " in / to make one");
+    GIBBS_REQUIRE(NamesFolder(folder), "in a batch every output is a folder; end ", folder,
+                  " in / to make one");
   }
   const fs::path common = CommonFolder(items);
   std::vector<std::string> destinations;
@@ -99,7 +74,9 @@ absl::StatusOr<std::vector<BatchItem>> PlanBatch(const Invocation& invocation) {
     std::string stem = Whole(item.name).lexically_relative(common);
     stem.resize(stem.size() - ExtensionOf(stem).size());
     const auto place = [&](std::string& folder, const std::string& extension) {
-      if (!folder.empty()) destinations.push_back(folder = fs::path(folder) / (stem + extension));
+      if (folder.empty()) return;
+      folder = (fs::path(folder) / stem).concat(extension);
+      destinations.push_back(folder);
     };
     item.to = invocation.task.to;
     for (auto& [kind, path] : item.to.outputs) {

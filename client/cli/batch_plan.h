@@ -14,7 +14,7 @@ struct BatchItem {
   Destinations to;
 };
 
-// Divides the inputs, of which a folder stands for its files, into jobs, and makes the folders for
+// Divides the inputs into jobs, and makes the folders for
 // their results. Those mirror the inputs' folders below the one that holds them all.
 absl::StatusOr<std::vector<BatchItem>> PlanBatch(const Invocation& invocation);
 

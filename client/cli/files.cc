@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
@@ -85,6 +86,34 @@ absl::Status ReadMessage(const std::string& path, google::protobuf::Message& mes
   parser.RecordErrorsTo(&error);
   GIBBS_REQUIRE(parser.ParseFromString(text, &message), path, ": ", error.text);
   return absl::OkStatus();
+}
+
+bool NamesFolder(const std::string& path) {
+  std::error_code missing;
+  return path.ends_with('/') || fs::is_directory(path, missing);
+}
+
+absl::StatusOr<std::vector<std::string>> ListFiles(const std::vector<std::string>& inputs) {
+  std::vector<std::string> files;
+  for (const std::string& input : inputs) {
+    std::error_code error;
+    if (!fs::is_directory(input, error)) {
+      files.push_back(input);
+      continue;
+    }
+    const auto start = std::ssize(files);
+    for (const fs::directory_entry& entry : fs::directory_iterator(input, error)) {
+      std::error_code broken;
+      if (!entry.is_directory(broken) && !entry.path().filename().string().starts_with('.'))
+        files.push_back(entry.path());
+    }
+    GIBBS_REQUIRE(!error, "cannot read ", input, ": ", error.message());
+    // Numbers count by value, so that frame 10 follows frame 9.
+    std::sort(files.begin() + start, files.end(), [](const std::string& a, const std::string& b) {
+      return strverscmp(a.c_str(), b.c_str()) < 0;
+    });
+  }
+  return files;
 }
 
 absl::Status CheckDestinations(const std::vector<std::string>& outputs,

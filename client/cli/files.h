@@ -15,6 +15,12 @@ absl::StatusOr<std::string> ReadFile(const std::string& path);
 // Reads protobuf JSON, if the file starts with a brace, or else protobuf text.
 absl::Status ReadMessage(const std::string& path, google::protobuf::Message& message);
 
+// It is one, or ends in a slash.
+bool NamesFolder(const std::string& path);
+
+// Replaces each folder with its files, without hidden ones or inner folders.
+absl::StatusOr<std::vector<std::string>> ListFiles(const std::vector<std::string>& inputs);
+
 // Refuses destinations that cannot be written, repeat each other or are one of the inputs.
 absl::Status CheckDestinations(const std::vector<std::string>& outputs,
                                const std::vector<std::string>& inputs);

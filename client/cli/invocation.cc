@@ -4,7 +4,6 @@
 #include <absl/strings/str_join.h>
 
 #include <CLI/CLI.hpp>
-#include <filesystem>
 
 #include "client/cli/files.h"
 #include "client/cli/summary_text.h"
@@ -114,11 +113,6 @@ void AddJobOptions(CLI::App& command, Invocation& invocation, Arguments& argumen
       ->type_name("N")
       ->check(CLI::Range(1, 512))
       ->group("Batches");
-}
-
-bool NamesFolder(const std::string& path) {
-  std::error_code missing;
-  return path.ends_with('/') || std::filesystem::is_directory(path, missing);
 }
 
 // A folder may stand for all of a command's files.
@@ -268,7 +262,16 @@ absl::Status BuildTask(const Arguments& arguments, Invocation& invocation) {
   std::erase_if(task.to.outputs, [](const auto& entry) { return entry.second.empty(); });
   GIBBS_REQUIRE(task.to.model.empty() || task.job.has_label(),
                 "--save-model: only a label job has a model");
+  const bool from_folder = std::ranges::any_of(invocation.inputs, NamesFolder);
+  GIBBS_ASSIGN_OR_RETURN(invocation.inputs, ListFiles(invocation.inputs));
   if (invocation.action == Invocation::Action::kCompare) return absl::OkStatus();
+  // Several files for a label job are more likely its bands.
+  const bool many =
+      from_folder ||
+      (invocation.inputs.size() > invocation.command->positional.size() && !task.job.has_label());
+  for (auto& [kind, path] : task.to.outputs) {
+    if (many && ExtensionOf(path).empty() && !NamesFolder(path)) path += '/';
+  }
   const std::vector<std::string> paths = task.to.Paths();
   GIBBS_REQUIRE(invocation.json || !paths.empty(), "name a file for the result with -o");
   if (std::ranges::any_of(paths, NamesFolder)) invocation.action = Invocation::Action::kBatch;

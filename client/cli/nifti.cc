@@ -58,7 +58,9 @@ absl::StatusOr<Nifti> ReadHeader(const std::string& file) {
               : version == 2 ? nifti_convert_n2hdr2nim(Load<nifti_2_header>(head), nullptr)
                              : nullptr,
               nifti_image_free);
-  GIBBS_REQUIRE(image || version < 1, "bad NIfTI: its header is damaged");
+  GIBBS_REQUIRE(
+      version < 1 || (image && image->ndim >= 1 && image->ndim <= 7 && image->iname_offset >= 0),
+      "bad NIfTI: its header is damaged");
   GIBBS_REQUIRE(!image || head[version == 1 ? 345 : 5] == '+',
                 "bad NIfTI: its samples are in another file; save it as one .nii");
   return image;

@@ -67,8 +67,8 @@ SolveSummary Iterate(Regularized& problem, const Observation& observation,
       .patience = 2};
   const char* stage = NameOf(method.solver);
   if (method.solver == kGnc || method.solver == kMeanField) {
-    const int stages =
-        std::min(ByEffort(options.effort, 10, 24, 80), (rule.max_iterations + 1) / 2);
+    const int stages = std::min(ByEffort(options.effort, 10, 24, 80),
+                                rule.max_iterations - rule.max_iterations / 2);
     const auto graduate = method.solver == kGnc ? GraduatedNonConvexity : MeanFieldAnnealing;
     const auto solver = graduate(problem.energy, problem.x, problem.penalty->potential(), stages);
     Drive(*solver, {.max_iterations = stages, .measure_interval = 4}, stage, control);

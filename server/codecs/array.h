@@ -3,7 +3,6 @@
 #include <absl/strings/string_view.h>
 
 #include <cstdint>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -67,15 +66,6 @@ inline int SampleBytes(SampleType type) {
 }
 
 inline bool IsFloat(SampleType type) { return type >= SampleType::kFloat32; }
-
-// White, or opaque: an integer type's greatest value, and 1 for floats.
-inline float FullScale(SampleType type) {
-  return VisitSampleType(type, []<class Sample>(Sample /*zero*/) {
-    if constexpr (std::is_integral_v<Sample>)
-      return static_cast<float>(std::numeric_limits<Sample>::max());
-    return 1.0F;
-  });
-}
 
 // As NumPy names it, such as "uint16".
 absl::string_view SampleTypeName(SampleType type);

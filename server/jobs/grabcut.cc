@@ -21,7 +21,11 @@ struct GrabCutJob {
 
 // The mask as opacity in the image's own range, within any opacity that the image had.
 Image Opacity(const Labeling& mask, const Image& alpha, SampleType type) {
-  const float opaque = FullScale(type);
+  const float opaque = VisitSampleType(type, [](auto zero) {
+    if constexpr (std::is_integral_v<decltype(zero)>)
+      return static_cast<float>(std::numeric_limits<decltype(zero)>::max());
+    return 1.0F;
+  });
   Image opacity(mask.extent(), 1);
   ForEachRow(mask.extent(), 1, [&](int row) {
     for (int x = 0; x < mask.width(); ++x) {

@@ -3,12 +3,19 @@
 #include <array>
 #include <cmath>
 
+#include "engine/core/magnitude.h"
 #include "engine/core/parallel.h"
 
 namespace gibbs {
 namespace {
 
 constexpr int kMaxChannels = kMaxLabels;
+
+// An array's type does not tell it: colours from 0 to 255 come as int64 and as floats too.
+float WhiteOf(const Image& marks) {
+  const float greatest = RangeOf(marks).greatest;
+  return greatest <= 1 ? 1 : greatest <= 255 ? 255 : 65535;
+}
 
 }  // namespace
 
@@ -100,7 +107,7 @@ absl::StatusOr<Input::Picture> Input::ReadMarks() const {
 }
 
 absl::StatusOr<Painting> Input::ReadColours(const Picture& marks) const {
-  return Prefixed(field_ + ": ", ReadPaint(marks.pixels, marks.alpha, FullScale(info_.type)));
+  return Prefixed(field_ + ": ", ReadPaint(marks.pixels, marks.alpha, WhiteOf(marks.pixels)));
 }
 
 absl::StatusOr<Painting> Input::ReadPainting(int greatest) const {
@@ -136,7 +143,7 @@ absl::StatusOr<Labeling> Input::ReadMask() const {
   GIBBS_ASSIGN_OR_RETURN(const Picture marks, ReadMarks());
   // Where nothing is black or transparent, white is the canvas. Lossy compression blurs both.
   const float noise = info_.lossy ? 96 : 0;
-  const float white = FullScale(info_.type) - noise;
+  const float white = WhiteOf(marks.pixels) - noise;
   enum : Label { kPainted = 1, kWhite };
   Labeling mask(extent(), 1);
   const auto blank = SumOverRows(extent(), channels(), int64_t{0}, [&](int row, int64_t& count) {

@@ -42,7 +42,7 @@ def test_a_bad_file_stops_no_other_and_is_listed(gibbs, frames):
 
 
 def test_only_work_whose_inputs_options_or_results_changed_is_redone(gibbs, frames):
-    assert counts(gibbs, "denoise in -o out/") == (11, 0)
+    assert counts(gibbs, "denoise in -o out") == (11, 0)
     assert counts(gibbs, "denoise in -o out --threads 1") == (0, 11)
     os.remove("out/f1.png")
     pathlib.Path("out/f2.png").write_text("cut")
@@ -75,6 +75,10 @@ def test_jobs_on_two_images(gibbs, frames):
     os.link("in/f3.png", "other/f1.png")
     gibbs("stereo in/f1.png in/f2.png other/f1.png in/f4.png --disparities 0:3 -o depths/")
     assert results("depths") == ["in/f1.pfm", "other/f1.pfm"]
+
+
+def test_a_folder_may_hold_one_jobs_frames(gibbs, frames):
+    assert len(gibbs("superres in --effort fast -o large.png")["frames"]) == 11
 
 
 def test_refusals_come_before_any_work(gibbs, frames):

@@ -234,6 +234,8 @@ def test_masks_painted_in_colours(gibbs, canvas):
     summary = gibbs("label in.npy --train paint.png -o out.png")
     assert summary["class_colors"] == ["#0000ff", "#00ff00", "#ff0000"]
     assert np.mean(read("out.png") == stripes((45, 70))) > 0.98
+    np.save("wide.npy", np.int64([[0, 0, 0], [90, 0, 0], [200, 0, 0]])[stripes((45, 70)) - 1])
+    assert gibbs("label in.npy --train wide.npy")["class_colors"] == ["#5a0000", "#c80000"]
     gibbs("label in.npy --classes 3 --mask paint.png -o out.png")
     assert read("out.png")[11, 11] == 1 and read("out.png")[40, 5] == 0
     assert "which strokes are the object" in gibbs.error(

@@ -1,7 +1,13 @@
+# The fuzzers are guided by the code that reads requests; in the kernels, tracing would only slow them.
+foreach(library gibbs_codecs gibbs_jobs gibbs_server)
+  target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
+endforeach()
+
 add_custom_target(gibbs_fuzzers)
 foreach(name codecs parsers stream)
   add_executable(fuzz_${name} ${name}.cc)
   target_link_libraries(fuzz_${name} gibbs_server)
+  target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer-no-link)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(gibbs_fuzzers fuzz_${name})
   # Every input that once broke something, and then a short seeded run.

@@ -25,7 +25,7 @@ def write_seeds(corpus: Path) -> None:
         picture.convert(mode).save(corpus / f"codecs/{mode}.tif", compression=packing, exif=exif)
     tifffile.imwrite(corpus / "codecs/tiled.tif", samples.astype(">f4").T, tile=(16, 16),
                      photometric="rgb", planarconfig="separate", compression="zlib",
-                     extratags=[(33922, "d", 6, range(6)), (42113, "s", 0, "nan")])
+                     extratags=[(33922, "d", 6, [1.0] * 6), (42113, "s", 0, "nan")])
     tifffile.imwrite(corpus / "codecs/pages.tif", samples.reshape(3, 3, 3, 11), imagej=True)
     for mode in "1", "L", "RGB":
         for extension in "bmp", "ppm":
