@@ -38,16 +38,18 @@ class Upload {
     *first_.mutable_job() = std::move(job);
   }
 
-  // Stops early if the server has ended the call; Finish() then tells why.
-  void Send(Stream& stream) const {
+  // Stops early if the server has ended the call; Finish() then tells why. Unless it may be sent
+  // `again`, large inputs are freed as they go.
+  void Send(Stream& stream, bool again) {
     if (!stream.Write(first_)) return;
     v1::RunRequest request;
-    for (const auto& [path, data] : chunked_) {
+    for (auto& [path, data] : chunked_) {
       request.mutable_chunk()->set_field(path);
       for (size_t offset = 0; offset < data.size(); offset += kChunkBytes) {
         request.mutable_chunk()->mutable_data()->assign(data, offset, kChunkBytes);
         if (!stream.Write(request)) return;
       }
+      if (!again) std::string().swap(data);
     }
   }
 
@@ -113,7 +115,7 @@ absl::StatusOr<v1::ProcessResponse> Client::Run(v1::Job job, const EventHandler&
                                                 Interrupter* interrupter) const {
   Interrupter unused;
   Interrupter& control = interrupter != nullptr ? *interrupter : unused;
-  const Upload upload(std::move(job));
+  Upload upload(std::move(job));
   v1::ProcessResponse result;
   GIBBS_RETURN_IF_ERROR(Retry(control, [&](grpc::ClientContext& context) {
     result.Clear();
@@ -121,7 +123,7 @@ absl::StatusOr<v1::ProcessResponse> Client::Run(v1::Job job, const EventHandler&
     const std::unique_ptr<Stream> stream = v1::GibbsService::NewStub(channel_)->Run(&context);
     const absl::Cleanup disarm = [&control] { control.Arm(control.cancel_, nullptr); };
     control.Arm(control.cancel_, [&context] { context.TryCancel(); });
-    upload.Send(*stream);
+    upload.Send(*stream, retry_seconds_ > 0);
     {
       const absl::Cleanup stop_writing = [&control] { control.Arm(control.finish_, nullptr); };
       control.Arm(control.finish_, [&stream] {
