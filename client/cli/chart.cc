@@ -32,7 +32,7 @@ class Axis {
       }
     }
     if (least_ > greatest_) least_ = greatest_ = 0;
-    logarithmic_ = least_ > 0 && greatest_ > 20 * least_;
+    logarithmic_ = least_ > 0 && greatest_ > 100 * least_;
     least_ = Scaled(least_);
     greatest_ = Scaled(greatest_);
     const double span = greatest_ - least_;

@@ -13,7 +13,7 @@ struct Curve {
 };
 
 // A figure with an SVG plot and its legend. An axis is logarithmic if its values are positive and
-// span more than a factor of 20.
+// span more than a factor of 100.
 std::string Chart(const std::vector<Curve>& curves, const std::string& x_title,
                   const std::string& y_title);
 
