@@ -11,6 +11,7 @@ from gibbs.v1 import job_pb2, service_pb2
 from health.v1 import health_pb2, health_pb2_grpc
 from PIL import Image
 
+import gibbs as package
 from conftest import BIN, wait_until
 from scenes import noisy, stripes
 from test_api import OpenCall, Request, denoise, endless, failure, process, raw
@@ -67,6 +68,11 @@ def test_tls_and_client_certificates(gibbs, files, start_server):
     gibbs(job + " --tls-ca server.crt --tls-name gibbs.test" + own)
     gibbs(f"{job},{server.address} --tls-ca server.crt" + own)
     wait_until(lambda: any(event.get("caller") == "client" for event in server.events()))
+    trust = {"tls_ca": "server.crt", "tls_name": "gibbs.test", "retry_seconds": 0}
+    known = package.Client(server.address, **trust, tls_cert="client.crt", tls_key="client.key")
+    assert package.denoise("in.png", server=known).shape == stripes().shape
+    with pytest.raises(package.Error):
+        package.denoise("in.png", server=package.Client(server.address, **trust))
 
 
 def test_unsafe_or_broken_settings_are_refused(gibbs, files):
