@@ -17,7 +17,7 @@ v1::Image RawImage(const Image& image) {
   raw.mutable_layout()->add_shape(image.rows());
   raw.mutable_layout()->add_shape(image.width());
   if (image.channels() > 1) raw.mutable_layout()->add_shape(image.channels());
-  AppendSamples(image, {}, SampleType::kFloat32, 1, *raw.mutable_data());
+  AppendSamples(image, {}, SampleType::kFloat32, {}, *raw.mutable_data());
   return raw;
 }
 

@@ -69,7 +69,7 @@ absl::StatusOr<Batch::Outcome> Batch::Perform(const BatchItem& item, const Clien
   GIBBS_ASSIGN_OR_RETURN(TaskRunner runner, TaskRunner::Prepare(std::move(task)));
   std::vector<Attempt> attempts(1);
   GIBBS_ASSIGN_OR_RETURN(attempts[0], runner.Solve(client, false, interrupter));
-  GIBBS_RETURN_IF_ERROR(runner.Save(attempts, attempts[0]));
+  GIBBS_RETURN_IF_ERROR(std::move(runner).Save(attempts, attempts[0]));
   journal_.Add(digest, item.to.Paths());
   clipped_ += attempts[0].response.summary().clipped_samples();
   return Outcome::kDone;

@@ -28,10 +28,9 @@ absl::StatusOr<std::vector<Attempt>> Compare(TaskRunner& runner, std::vector<std
                                              const Client& client, bool show_progress,
                                              Interrupter& interrupter) {
   Task& task = runner.task();
-  const std::optional<FieldFlag> flag = FindFlag(KindName(task.job), "solver");
-  GIBBS_REQUIRE(flag, KindName(task.job), " has no choice of solver");
+  GIBBS_ASSIGN_OR_RETURN(const FieldFlag flag, task.SolverFlag());
   const bool all = solvers.empty();
-  if (all) solvers = absl::StrSplit(flag->Placeholder(), '|');
+  if (all) solvers = absl::StrSplit(flag.Placeholder(), '|');
   for (const std::string& solver : solvers) GIBBS_RETURN_IF_ERROR(task.SetSolver(solver));
 
   std::vector<Attempt> attempts;

@@ -107,7 +107,7 @@ absl::Status RunJob(Invocation& invocation) {
   }
   const Attempt& best = *std::ranges::min_element(
       attempts, {}, [](const Attempt& attempt) { return attempt.response.summary().energy(); });
-  GIBBS_RETURN_IF_ERROR(runner.Save(attempts, best));
+  GIBBS_RETURN_IF_ERROR(std::move(runner).Save(attempts, best));
   comparing ? PrintComparison(attempts, invocation) : Print(best.response.summary(), invocation);
   Exit(absl::OkStatus());
 }

@@ -47,10 +47,15 @@ absl::Status Task::AddInputs(const JobCommand& command, std::span<const std::str
   return absl::OkStatus();
 }
 
-absl::Status Task::SetSolver(const std::string& name) {
+absl::StatusOr<FieldFlag> Task::SolverFlag() const {
   const std::optional<FieldFlag> flag = FindFlag(KindName(job), "solver");
   GIBBS_REQUIRE(flag, KindName(job), " has no choice of solver");
-  return ApplyFlag(*flag, name, job, sources);
+  return *flag;
+}
+
+absl::Status Task::SetSolver(const std::string& name) {
+  GIBBS_ASSIGN_OR_RETURN(const FieldFlag flag, SolverFlag());
+  return ApplyFlag(flag, name, job, sources);
 }
 
 std::vector<std::string> Task::SourcePaths() const {

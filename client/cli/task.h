@@ -35,6 +35,7 @@ struct Destinations {
 struct Task {
   // Reads files into the fields that the command takes without a name, in order.
   absl::Status AddInputs(const JobCommand& command, std::span<const std::string> paths);
+  absl::StatusOr<FieldFlag> SolverFlag() const;
   absl::Status SetSolver(const std::string& name);
   std::vector<std::string> SourcePaths() const;
 

@@ -73,8 +73,8 @@ absl::StatusOr<Attempt> TaskRunner::Solve(const Client& client, bool show_progre
   return attempt;
 }
 
-absl::Status TaskRunner::Save(const std::vector<Attempt>& attempts, const Attempt& best) const {
-  const Destinations& to = task_.to;
+absl::Status TaskRunner::Save(const std::vector<Attempt>& attempts, const Attempt& best) && {
+  const Destinations to = task_.to;
   std::vector<FileContent> files;
   std::deque<std::string> made;
   const auto add = [&](const std::string& path, std::string bytes) {
@@ -95,7 +95,7 @@ absl::Status TaskRunner::Save(const std::vector<Attempt>& attempts, const Attemp
   if (!to.trace.empty()) add(to.trace, TraceCsv(attempts));
   if (!to.model.empty())
     add(to.model, CanonicalJson(best.response.summary().label().model(), true));
-  if (!to.report.empty()) add(to.report, ReportPage(task_, attempts, best));
+  if (!to.report.empty()) add(to.report, ReportPage(std::move(task_), attempts, best));
   return WriteFiles(files);
 }
 

@@ -23,7 +23,7 @@ class TaskRunner {
                                 bool again = false);
 
   // Writes all the files or none. The outputs are those of `best`.
-  absl::Status Save(const std::vector<Attempt>& attempts, const Attempt& best) const;
+  absl::Status Save(const std::vector<Attempt>& attempts, const Attempt& best) &&;
 
  private:
   absl::Status NameFile(const absl::Status& status) const;

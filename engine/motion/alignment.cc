@@ -120,7 +120,7 @@ int SearchLevel(const std::vector<Image>& fixed, const std::vector<Image>& movin
 }
 
 Alignment Align(const std::vector<Image>& fixed, const std::vector<Image>& moving,
-                MotionModel model) {
+                MotionModel model, const RunControl& control) {
   constexpr double kCertain = 0.8;
   const int search = SearchLevel(fixed, moving);
   const int coarsest = static_cast<int>(std::min(fixed.size(), moving.size())) - 1;
@@ -136,7 +136,7 @@ Alignment Align(const std::vector<Image>& fixed, const std::vector<Image>& movin
     consider(GuessFromFeatures(fixed[search], moving[search], model));
   for (int level = search - 1; level >= 0; --level) {
     best.map = Rescaled(best.map, -1);
-    Refine(fixed[level], moving[level], model, 5, best);
+    if (!control.Interruption()) Refine(fixed[level], moving[level], model, 5, best);
   }
   best.map /= std::abs(best.map(2, 2)) > 1e-12 ? std::abs(best.map(2, 2)) : 1;
   return best;

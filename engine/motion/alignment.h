@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "engine/core/driver.h"
 #include "engine/motion/homography.h"
 
 namespace gibbs {
@@ -34,9 +35,9 @@ std::vector<Image> AlignmentPyramid(const Image& image);
 
 // Finds the map from several starts, and refines the best from coarse to fine by Gauss-Newton steps
 // that allow for a change of brightness and contrast, and for pixels that do not match. The model
-// is not kSpline.
+// is not kSpline. An interruption ends the refinement, but not the search.
 Alignment Align(const std::vector<Image>& fixed, const std::vector<Image>& moving,
-                MotionModel model);
+                MotionModel model, const RunControl& control);
 
 // Of two grey images of one size, where `inside` is 1. `moving` is the size of the second before it
 // was warped.

@@ -201,18 +201,19 @@ void Refine(const Image& fixed, const Image& moving, int level, Spline& spline, 
 }  // namespace
 
 SplineFit FitSpline(const std::vector<Image>& fixed, const std::vector<Image>& moving,
-                    const Alignment& start, int cells) {
+                    const Alignment& start, int cells, const RunControl& control) {
   const Extent extent = fixed[0].extent();
   Spline spline(extent, cells, start.map);
   SplineFit fit{.alignment = start};
+  const int search = SearchLevel(fixed, moving);
   // At first, a bend of a fiftieth of a cell is usual.
   double stiffness = std::pow(50.0 * cells / std::max(extent.width, extent.height), 2);
   for (int level = static_cast<int>(std::min(fixed.size(), moving.size())) - 1; level >= 0;
        --level) {
+    if (level < search && control.Interruption()) break;
     if (level == 0 || std::max(fixed[level].width(), fixed[level].rows()) >= 4 * cells)
       Refine(fixed[level], moving[level], level, spline, stiffness, fit.alignment);
   }
-  const int search = SearchLevel(fixed, moving);
   Image inside;
   const Image warped =
       Interpolator(moving[search]).Warp(spline.Flow(fixed[search].extent(), search), &inside);

@@ -15,9 +15,9 @@ struct SplineFit {
 
 // Refines an alignment with a cubic B-spline displacement that has so many cells along the fixed
 // image's longer side. The weight of its bending energy maximises the evidence (MacKay 1992). The
-// pyramids are AlignmentPyramid's.
+// pyramids are AlignmentPyramid's. An interruption leaves out the levels finer than SearchLevel.
 SplineFit FitSpline(const std::vector<Image>& fixed, const std::vector<Image>& moving,
-                    const Alignment& start, int cells);
+                    const Alignment& start, int cells, const RunControl& control);
 
 // An upper bound on its memory, its result included.
 double SplineBytes(Extent fixed, int cells);

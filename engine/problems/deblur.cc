@@ -48,7 +48,7 @@ void Trim(std::vector<Image>& kernels) {
 
 // Without its smallest entries, which in a measured kernel are most of them. Empty if few would go.
 Image Sketch(const Image& kernel) {
-  constexpr double kLostShare = 0.03;
+  constexpr double kLostShare = 0.07;
   std::vector<float> sizes;
   for (int row = 0; row < kernel.rows(); ++row) {
     for (int x = 0; x < kernel.width(); ++x) {

@@ -49,18 +49,19 @@ absl::StatusOr<Registration> Register(const Image& fixed, const Image& moving,
   Alignment& alignment = result.alignment;
   const auto report = [&](const char* stage) {
     control.AddIterations(alignment.iterations - control.iterations());
-    result.summary = {{alignment.misfit}, StopReason::kStalled};
+    result.summary = {{alignment.misfit}, control.Interruption().value_or(StopReason::kStalled)};
     control.Report(stage, 1, result.summary.measurement,
                    [&] { return Thumbnail(result.flow, std::identity()); });
   };
   const bool blank = Dot(fixeds[0], fixeds[0]) + Dot(movings[0], movings[0]) == 0;
   const bool spline = options.model == MotionModel::kSpline;
-  if (!blank) alignment = Align(fixeds, movings, spline ? MotionModel::kAffine : options.model);
+  if (!blank)
+    alignment = Align(fixeds, movings, spline ? MotionModel::kAffine : options.model, control);
   result.flow = FlowOf(alignment.map, fixed.extent());
   report("alignment");
   if (blank) return result;
   if (spline) {
-    SplineFit fit = FitSpline(fixeds, movings, alignment, options.Cells());
+    SplineFit fit = FitSpline(fixeds, movings, alignment, options.Cells(), control);
     result.flow = std::move(fit.flow);
     alignment = fit.alignment;
     report("spline");

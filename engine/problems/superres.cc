@@ -26,13 +26,14 @@ int AlignedAtOnce(Extent frame, int count) {
 }
 
 // A frame that matches the first nowhere gets weight 0.
-void EstimateShifts(const std::vector<Image>& frames, SuperresResult& result) {
+void EstimateShifts(const std::vector<Image>& frames, const RunControl& control,
+                    SuperresResult& result) {
   result.shifts.resize(frames.size());
   if (frames.size() == 1) return;
   const std::vector<Image> first = AlignmentPyramid(frames[0]);
   const auto align = [&](int index) {
     const Alignment alignment =
-        Align(first, AlignmentPyramid(frames[index + 1]), MotionModel::kTranslation);
+        Align(first, AlignmentPyramid(frames[index + 1]), MotionModel::kTranslation, control);
     if (alignment.agreement.IsConvincing()) {
       result.shifts[index + 1] = {-alignment.map(0, 2), -alignment.map(1, 2)};
     } else {
@@ -47,8 +48,8 @@ void EstimateShifts(const std::vector<Image>& frames, SuperresResult& result) {
 
 // The frames as bands, in units of `sigma`, moved by whole pixels onto the first. That leaves
 // shifts of at most half a pixel.
-Observed Stack(const std::vector<Image>& frames, const std::vector<double>& weights, double sigma,
-               std::vector<Shift>& shifts) {
+Observed Stack(const std::vector<Image>& frames, const std::vector<Image>& known,
+               const std::vector<double>& weights, double sigma, std::vector<Shift>& shifts) {
   const Extent extent = frames[0].extent();
   const int channels = frames[0].channels();
   const int count = static_cast<int>(frames.size());
@@ -60,7 +61,10 @@ Observed Stack(const std::vector<Image>& frames, const std::vector<double>& weig
     shifts[frame] = {shifts[frame].x - moved.x, shifts[frame].y - moved.y};
     const cv::Rect seen = whole & (whole + moved);
     if (seen.empty()) return;
-    AsMat(observed.weights, frame)(seen) = weights[frame];
+    cv::Mat own = AsMat(observed.weights, frame)(seen);
+    own = weights[frame];
+    if (!known.empty() && !known[frame].empty())
+      cv::multiply(own, AsMat(known[frame])(seen - moved), own);
     for (int channel = 0; channel < channels; ++channel)
       AsMat(frames[frame], channel)(seen - moved)
           .convertTo(AsMat(observed.values, frame * channels + channel)(seen), CV_32F, 1 / sigma);
@@ -150,6 +154,7 @@ absl::StatusOr<Method> SuperresMethod(const SuperresOptions& options, int frames
 }
 
 absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
+                                            const std::vector<Image>& known,
                                             const SuperresOptions& options, RunControl& control) {
   const int count = static_cast<int>(frames.size());
   GIBBS_ASSIGN_OR_RETURN(const Method method, SuperresMethod(options, count));
@@ -162,15 +167,17 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
   SuperresResult result{.frame_weights = std::vector<double>(count, 1)};
   for (const Shift& shift : options.shifts)
     result.shifts.push_back({shift.x - options.shifts[0].x, shift.y - options.shifts[0].y});
-  if (result.shifts.empty()) EstimateShifts(frames, result);
+  if (result.shifts.empty()) EstimateShifts(frames, control, result);
 
   const Camera& camera = options.camera;
   const Space frame = Space::Of(frames[0]);
-  const NoiseLevel level = EstimateNoise(frames[0]);
+  const NoiseLevel level =
+      known.empty() ? EstimateNoise(frames[0]) : EstimateNoise(frames[0], known[0]);
   const double sigma = level.Usable(options.restoration.sigma, magnitude);
   std::vector<Shift> fractions = result.shifts;
   const auto fidelity =
-      std::make_shared<Fidelity>(Stack(frames, result.frame_weights, sigma, fractions));
+      std::make_shared<Fidelity>(Stack(frames, known, result.frame_weights, sigma, fractions));
+  if (!known.empty()) result.seen = Brightness(fidelity->weights());
 
   Observation observation{.image_unit = sigma, .energy_unit = sigma * sigma};
   observation.data = {Sampling(camera, fractions, frame), fidelity};
@@ -195,7 +202,7 @@ double SuperresBytes(Space frame, int frames, const SuperresOptions& options, Me
   const ObservationSize size{
       {options.camera.Scene(frame.extent), frame.channels},
       {frame.extent, frames * frame.channels},
-      SamplingBytes(options.camera, frames, frame) + Image::Bytes(frame.extent, frames)};
+      SamplingBytes(options.camera, frames, frame) + Image::Bytes(frame.extent, frames + 1)};
   return std::max(RestoreBytes(size, options.restoration, method),
                   AlignedAtOnce(frame.extent, frames - 1) * AlignBytes(frame.extent, frame.extent));
 }

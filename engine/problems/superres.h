@@ -18,13 +18,16 @@ struct SuperresOptions {
 struct SuperresResult : RestorationResult {
   std::vector<Shift> shifts;
   std::vector<double> frame_weights;
+  Image seen;  // Given masks: 0 at the first frame's pixels that no frame shows.
 };
 
 absl::StatusOr<Method> SuperresMethod(const SuperresOptions& options, int frames);
 
 // Minimises the sum over frames of weight |sampled u - frame|^2 / 2, plus lambda R(u). The frames
-// have one size, and the result is the first one's field of view.
+// have one size, and the result is the first one's field of view. `known` is empty, or has for each
+// frame an empty image, or one with 0 at pixels that are only filled in and 1 elsewhere.
 absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
+                                            const std::vector<Image>& known,
                                             const SuperresOptions& options, RunControl& control);
 
 // An upper bound on the memory that Superresolve allocates, its result included.

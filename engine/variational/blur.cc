@@ -7,8 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "engine/core/opencv_view.h"
 #include "engine/core/parallel.h"
-#include "engine/variational/filter_bank.h"
+#include "engine/variational/direct_blur.h"
 #include "engine/variational/fourier_blur.h"
 #include "engine/variational/window.h"
 
@@ -16,7 +17,7 @@ namespace gibbs {
 namespace {
 
 // From here on the DFT is the faster.
-constexpr size_t kMostDirectTaps = 900;
+constexpr int kMostDirectTaps = 2000;
 
 // One cell's share of each pixel along an axis.
 struct Ramp {
@@ -111,17 +112,9 @@ class MixedBlur final : public LinearOperator {
 }  // namespace
 
 Operator Blur(const Image& kernel, Space observed) {
-  const Extent size = kernel.extent();
-  Filter filter;
-  for (int row = 0; row < size.rows(); ++row) {
-    for (int x = 0; x < size.width; ++x) {
-      const Point flipped{size.width - 1 - x, size.height - 1 - row % size.height,
-                          size.depth - 1 - row / size.height};
-      if (kernel.Row(row)[x] != 0) filter.push_back({flipped, kernel.Row(row)[x]});
-    }
-  }
-  if (filter.size() > kMostDirectTaps && size.depth == 1) return FourierBlur(kernel, observed);
-  return FilterBank({filter}, Grown(observed.extent, size), observed.extent, observed.channels);
+  const bool dense =
+      kernel.extent().depth == 1 && cv::countNonZero(AsMat(kernel)) > kMostDirectTaps;
+  return (dense ? FourierBlur : DirectBlur)(kernel, observed);
 }
 
 Operator VaryingBlur(const std::vector<Image>& kernels, Extent grid, Space observed) {
@@ -139,10 +132,8 @@ Image BoxMean(const Image& image, int radius) {
 }
 
 double BlurBytes(Extent kernel, Extent grid, Space observed) {
-  const auto taps = static_cast<double>(kernel.pixels());
-  const bool dense = taps > kMostDirectTaps && kernel.depth == 1;
-  const double each = dense ? std::max(FilterBankBytes(kMostDirectTaps), FourierBlurBytes(kernel))
-                            : FilterBankBytes(taps);
+  const bool dense = kernel.depth == 1 && kernel.pixels() > kMostDirectTaps;
+  const double each = std::max(DirectBlurBytes(kernel), dense ? FourierBlurBytes(kernel) : 0);
   const auto cells = static_cast<double>(grid.pixels());
   return (cells + 8) * each +
          (cells > 1 ? 4 * Image::Bytes(Grown(observed.extent, kernel), observed.channels) : 0);

@@ -48,7 +48,7 @@ class BlockColumn {
         if (v == 0 && u == 0) continue;
         const Floats power = pilot[v] * pilot[v];
         if constexpr (kPiloted) {
-          const Floats lost = strength / (power + strength) * line[v];
+          const Floats lost = strength * hn::ApproximateReciprocal(power + strength) * line[v];
           own = hn::MulAdd(lost, line[v], own);
           line[v] = line[v] - lost;
         } else {
@@ -57,9 +57,15 @@ class BlockColumn {
         }
       }
       total = total + own;
-      shrunk_[u] = InverseDct<kSize>(line);
+      line = InverseDct<kSize>(line);
+#pragma GCC unroll 16
+      for (int y = 0; y < kSize; ++y) {
+        Floats& sum = sums_[(top + y) % kSize][u];
+        kPiloted ? sum = sum + line[y] : shrunk_[u][y] = line[y];
+      }
     }
-    const Floats weight = kPiloted ? Splat(1) : Splat(1) / (total + Splat(2));
+    if (kPiloted) return total;
+    const Floats weight = Splat(1) / (total + Splat(2));
     for (int y = 0; y < kSize; ++y) {
       Line<kSize>& sums = sums_[(top + y) % kSize];
 #pragma GCC unroll 16
@@ -69,17 +75,22 @@ class BlockColumn {
     return total;
   }
 
-  // Adds a finished row of the blocks to the pixels that they cover.
+  // Adds a finished row of the blocks to the pixels that they cover. Their weights stay at their
+  // first columns.
   HWY_INLINE void Leave(int row, float* sums, float* weights) {
     Scatter(InverseDct<kSize>(sums_[row % kSize]), sums);
     sums_[row % kSize].fill(Splat(0));
-    Line<kSize> level;
-    level.fill(std::exchange(weights_[row % kSize], Splat(0)));
-    if (!kPiloted) Scatter(level, weights);
+    if (!kPiloted) Store(std::exchange(weights_[row % kSize], Splat(0)), weights);
   }
 
  private:
   static constexpr int kReach = RoundUp(kSize - 1, kFloatLanes);
+  // The lanes' numbers, twice over.
+  static constexpr auto kTwice = [] {
+    std::array<int32_t, 2 * kFloatLanes> lanes{};
+    for (int at = 0; at < 2 * kFloatLanes; ++at) lanes[at] = at % kFloatLanes;
+    return lanes;
+  }();
 
   static HWY_INLINE Line<kSize> Across(const float* values) {
     Line<kSize> line;
@@ -95,16 +106,28 @@ class BlockColumn {
     return Dct<kSize>(line);
   }
 
-  // to[lane + x] += line[x][lane]. Shifting through zero-padded rows avoids overlapping stores.
-  HWY_INLINE void Scatter(const Line<kSize>& line, float* to) {
+  // to[lane + x] += line[x][lane]. Each vector is rotated, and what wraps around goes to the next.
+  static HWY_INLINE void Scatter(const Line<kSize>& line, float* to) {
+    constexpr hn::RebindToSigned<FloatTag> kInts;
+    std::array<Floats, kReach / kFloatLanes + 1> sums;
 #pragma GCC unroll 16
-    for (int x = 0; x < kSize; ++x) Store(line[x], &padded_[x][kReach]);
-    for (int at = 0; at <= kReach; at += kFloatLanes) {
-      Floats sum = Load(to + at);
+    for (size_t at = 0; at < sums.size(); ++at) sums[at] = Load(to + at * kFloatLanes);
 #pragma GCC unroll 16
-      for (int x = 0; x < kSize; ++x) sum = sum + Load(&padded_[x][kReach + at - x]);
-      Store(sum, to + at);
+    for (int x = 0; x < kSize; ++x) {
+      const int at = x / kFloatLanes;
+      const int shift = x % kFloatLanes;
+      if (shift == 0) {
+        sums[at] = sums[at] + line[x];
+        continue;
+      }
+      const auto from = hn::LoadU(kInts, &kTwice[kFloatLanes - shift]);
+      const Floats turned = hn::TableLookupLanes(line[x], hn::IndicesFromVec(kFloats, from));
+      const Floats wrapped = hn::IfThenElseZero(hn::FirstN(kFloats, shift), turned);
+      sums[at] = sums[at] + (turned - wrapped);
+      sums[at + 1] = sums[at + 1] + wrapped;
     }
+#pragma GCC unroll 16
+    for (size_t at = 0; at < sums.size(); ++at) Store(sums[at], to + at * kFloatLanes);
   }
 
   float strength_;
@@ -113,11 +136,10 @@ class BlockColumn {
   Ring sums_;
   Ring shrunk_;  // By horizontal frequency, then row.
   Line<kSize> weights_;
-  alignas(kVectorBytes) std::array<std::array<float, 2 * kReach + kFloatLanes>, kSize> padded_{};
 };
 
 template <int kSize, bool kPiloted>
-double ShrinkTile(const Image& image, const Image& pilot, float strength, int row_step, Tile tile,
+double ShrinkTile(const Image& image, const Image& pilot, float strength, BlockRows rows, Tile tile,
                   Image& result) {
   enum Plane { kValues, kPilot, kSums, kWeights, kPlanes };
   constexpr int kMargin = kSize - 1;
@@ -130,7 +152,7 @@ double ShrinkTile(const Image& image, const Image& pilot, float strength, int ro
 
   const auto column = std::make_unique<BlockColumn<kSize, kPiloted>>(strength);
   const float blocks =
-      static_cast<float>(kSize * kSize) / static_cast<float>(row_step);  // Over each pixel.
+      static_cast<float>(kSize * kSize) / static_cast<float>(rows.step);  // Over each pixel.
   double energy = 0;
   for (int x = 0; x < columns; x += kFloatLanes) {
     ThrowIfCancelled();
@@ -140,7 +162,8 @@ double ShrinkTile(const Image& image, const Image& pilot, float strength, int ro
       column->Enter(row, scratch.Row(row, kValues) + x, scratch.Row(row, kPilot) + x);
       const int top = row - kMargin;
       if (top < 0) continue;
-      const Floats own = (tile.top + top) % row_step == 0 ? column->Shrink(top) : Splat(0);
+      const Floats own =
+          (tile.top + top + rows.shift) % rows.step == 0 ? column->Shrink(top) : Splat(0);
       // A block's energy belongs to the tile that holds its centre.
       if (top >= kSize / 2 && top < kSize / 2 + tile.size.height) minima = minima + own;
       column->Leave(top, scratch.Row(top, kSums) + x, scratch.Row(top, kWeights) + x);
@@ -150,10 +173,13 @@ double ShrinkTile(const Image& image, const Image& pilot, float strength, int ro
   }
   for (int y = 0; y < tile.size.height; ++y) {
     const float* sums = scratch.Row(kMargin + y, kSums) + kMargin;
-    const float* weights = scratch.Row(kMargin + y, kWeights) + kMargin;
+    const float* weights = scratch.Row(kMargin + y, kWeights);
     float* HWY_RESTRICT to = result.Row(tile.top + y) + tile.left;
-
-    for (int x = 0; x < tile.size.width; ++x) to[x] = sums[x] / (kPiloted ? blocks : weights[x]);
+    for (int x = 0; x < tile.size.width; ++x) {
+      float weight = kPiloted ? blocks : weights[x];
+      for (int dx = 1; dx < kSize && !kPiloted; ++dx) weight += weights[x + dx];
+      to[x] = sums[x] / weight;
+    }
   }
   return energy / (2 * blocks);
 }
@@ -161,10 +187,10 @@ double ShrinkTile(const Image& image, const Image& pilot, float strength, int ro
 }  // namespace
 
 // An empty pilot thresholds.
-double ShrinkAnyTile(const Image& image, const Image& pilot, int size, float strength, int row_step,
-                     Tile tile, Image& result) {
+double ShrinkAnyTile(const Image& image, const Image& pilot, int size, float strength,
+                     BlockRows rows, Tile tile, Image& result) {
   const auto threshold = size == 8 ? ShrinkTile<8, false> : ShrinkTile<16, false>;
-  return (pilot.empty() ? threshold : ShrinkTile<8, true>)(image, pilot, strength, row_step, tile,
+  return (pilot.empty() ? threshold : ShrinkTile<8, true>)(image, pilot, strength, rows, tile,
                                                            result);
 }
 
@@ -176,20 +202,20 @@ namespace gibbs {
 
 HWY_EXPORT(ShrinkAnyTile);
 
-Image ThresholdInFrame(const Image& image, int size, float threshold, int row_step) {
+Image ThresholdInFrame(const Image& image, int size, float threshold, BlockRows rows) {
   Image result(image.extent(), 1);
   SumOverTiles(image.extent(), [&](Tile tile) {
-    return HWY_DYNAMIC_DISPATCH(ShrinkAnyTile)(image, Image(), size, threshold * threshold,
-                                               row_step, tile, result);
+    return HWY_DYNAMIC_DISPATCH(ShrinkAnyTile)(image, Image(), size, threshold * threshold, rows,
+                                               tile, result);
   });
   return result;
 }
 
-double ReweightInFrame(const Image& image, const Image& pilot, float lambda, int row_step,
+double ReweightInFrame(const Image& image, const Image& pilot, float lambda, BlockRows rows,
                        Image& result) {
   result = Image(image.extent(), 1);
   return SumOverTiles(image.extent(), [&](Tile tile) {
-    return HWY_DYNAMIC_DISPATCH(ShrinkAnyTile)(image, pilot, 8, lambda, row_step, tile, result);
+    return HWY_DYNAMIC_DISPATCH(ShrinkAnyTile)(image, pilot, 8, lambda, rows, tile, result);
   });
 }
 

@@ -10,6 +10,7 @@ inline constexpr double kLambdaPerSigma = 0.76;
 
 // The priors whose proximal map is a shrinkage of blocks, with weights from a pilot.
 enum class Shrinkage {
+  kRough,  // A threshold alone, on a quarter of the blocks. It gives no energy.
   kQuick,  // The DCT prior of dct_frame.h on half the blocks; its pilot is the image thresholded in
            // the frame.
   kBroad,  // The pilot is thresholded in larger blocks.
@@ -23,12 +24,14 @@ inline Shrinkage DctShrinkage(Effort effort) {
 }
 
 // Adds to `result` what minimising |u - noisy|^2 / 2 + lambda^2 R(u) changes in the components of
-// one frequency across the channels. Returns their energy.
+// one frequency across the channels. Returns their energy. kRough takes other blocks at each
+// `turn`.
 Measurement ShrinkComponents(const Image& noisy, int frequency, double sigma, double lambda,
-                             Shrinkage shrinkage, Image& result);
+                             Shrinkage shrinkage, Image& result, int turn = 0);
 
 // The same in place, for all of an image.
-Measurement ShrinkNoise(double sigma, double lambda, Shrinkage shrinkage, Image& image);
+Measurement ShrinkNoise(double sigma, double lambda, Shrinkage shrinkage, Image& image,
+                        int turn = 0);
 
 // Beyond those arguments.
 inline double ShrinkComponentsBytes(Extent extent, Shrinkage shrinkage) {

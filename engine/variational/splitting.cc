@@ -15,8 +15,15 @@ FrameSplitting::FrameSplitting(const Energy& energy, Image& u, double lambda,
   lead_ = Space::Of(u).Zeros();
 }
 
-int FrameSplitting::Step(int /*most*/) {
-  const bool last = ++steps_ >= schedule_.iterations;
+int FrameSplitting::Step(int most) {
+  ++steps_;
+  Iterate(most > 1);
+  return 1;
+}
+
+void FrameSplitting::Iterate(bool rough) {
+  rough_ = rough;
+  const bool last = steps_ >= schedule_.iterations;
   const double elapsed = last ? 1 : (steps_ - 1.0) / (schedule_.iterations - 1);
   const double sigma =
       schedule_.first_sigma * std::pow(schedule_.last_sigma / schedule_.first_sigma, elapsed);
@@ -28,12 +35,12 @@ int FrameSplitting::Step(int /*most*/) {
     BlendInto(multiplier_, kAdd, x_);
     BlendInto(x_, {}, multiplier_);
   }
-  prior_energy_ =
-      rho * ShrinkNoise(sigma, shrinkage, last ? schedule_.last_shrinkage : Shrinkage::kQuick, x_)
-                .prior_energy;
+  const Shrinkage kind = rough  ? Shrinkage::kRough
+                         : last ? schedule_.last_shrinkage
+                                : Shrinkage::kQuick;
+  prior_energy_ = rho * ShrinkNoise(sigma, shrinkage, kind, x_, steps_).prior_energy;
   if (energy_.constraint.map) energy_.constraint.penalty->Prox(1, ProxPart::kPoint, x_);
   if (schedule_.augmented) BlendInto(x_, kSubtract, multiplier_);
-  return 1;
 }
 
 void FrameSplitting::FitData(double rho) {
@@ -45,6 +52,7 @@ void FrameSplitting::FitData(double rho) {
 }
 
 Measurement FrameSplitting::Measure() {
+  if (rough_) Iterate(false);  // The run was interrupted.
   return {energy_.Measure(x_).data_energy, energy_.energy_unit * prior_energy_};
 }
 

@@ -11,7 +11,8 @@ namespace gibbs {
 // Minimises data(u) + lambda^2 R(u), for a block prior R of frame_prior.h, by half-quadratic
 // splitting (Geman and Yang 1995). An iteration fits a copy x to the data, held near u by
 // rho |x - u|^2 / 2; u is then x denoised. rho rises through the iterations, and each takes R's
-// weights anew, so energies of different iterations need not fall.
+// weights anew, so energies of different iterations need not fall. Iterations that are not
+// measured only threshold x, which is faster.
 class FrameSplitting final : public EnergySolver {
  public:
   struct Schedule {
@@ -34,6 +35,7 @@ class FrameSplitting final : public EnergySolver {
   Measurement Measure() override;
 
  private:
+  void Iterate(bool rough);
   void FitData(double rho);
 
   double lambda_;
@@ -42,6 +44,7 @@ class FrameSplitting final : public EnergySolver {
   Image lead_;                       // x less the point that it was held near.
   Image multiplier_;
   int steps_ = 0;
+  bool rough_ = false;  // The last iteration was.
   double prior_energy_ = 0;
 };
 

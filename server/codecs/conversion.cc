@@ -89,6 +89,22 @@ int CountClamped(const T* values, int width, double gain) {
   return count;
 }
 
+// Moves the samples that rounding alone gave the no-data value. They lie `channels` apart.
+template <class Sample, class T>
+void AvoidNoData(const T* values, int width, Rounding rounding, char* to, int channels) {
+  if constexpr (std::is_integral_v<Sample> && std::is_floating_point_v<T>) {
+    using Limits = std::numeric_limits<Sample>;
+    const double no_data = rounding.no_data.value_or(NAN);
+    for (int x = 0; x < width; ++x) {
+      auto sample = ToSample<Sample>(values[x], rounding.gain);
+      if (static_cast<double>(sample) != no_data || values[x] == static_cast<T>(no_data)) continue;
+      const bool up = sample == Limits::min() || (sample != Limits::max() && values[x] > no_data);
+      up ? ++sample : --sample;
+      std::memcpy(to + sizeof(Sample) * channels * x, &sample, sizeof(Sample));
+    }
+  }
+}
+
 }  // namespace
 
 Axes::Axes(const Shape& shape, int rank) : spatial_rank(rank) {
@@ -129,8 +145,9 @@ bool CopyToPlanes(const Array& array, const Axes& axes, int first, int count, Pl
 }
 
 template <class T>
-int64_t AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType type, double gain,
-                      std::string& bytes) {
+int64_t AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType type,
+                      Rounding rounding, std::string& bytes) {
+  const double gain = rounding.gain;
   const int channels = planes.channels() + alpha.channels();
   const int width = planes.width();
   const size_t start = bytes.size();
@@ -158,6 +175,8 @@ int64_t AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleTyp
               std::memcpy(to + x * step, &sample, sizeof(Sample));
             }
           });
+          if (rounding.no_data && channel < planes.channels())
+            AvoidNoData<Sample>(from, width, rounding, to, channels);
         }
       });
     }
@@ -167,8 +186,8 @@ int64_t AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleTyp
 
 template bool CopyToPlanes(const Array&, const Axes&, int, int, Planes<float>&, int, int);
 template bool CopyToPlanes(const Array&, const Axes&, int, int, Planes<double>&, int, int);
-template int64_t AppendSamples(const Image&, const Image&, SampleType, double, std::string&);
-template int64_t AppendSamples(const Planes<uint16_t>&, const Planes<uint16_t>&, SampleType, double,
-                               std::string&);
+template int64_t AppendSamples(const Image&, const Image&, SampleType, Rounding, std::string&);
+template int64_t AppendSamples(const Planes<uint16_t>&, const Planes<uint16_t>&, SampleType,
+                               Rounding, std::string&);
 
 }  // namespace gibbs

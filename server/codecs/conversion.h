@@ -26,11 +26,17 @@ template <class T>
 bool CopyToPlanes(const Array& array, const Axes& axes, int first, int count, Planes<T>& planes,
                   int to_channel = 0, int to_row = 0);
 
-// Appends planes as dense samples, channels last; `alpha`, unless empty, is one more channel. For
-// an integer type, values are multiplied by `gain`, rounded and clamped. Returns how many were
-// clamped.
+// How real values become integers: multiplied by `gain`, rounded and clamped. Only `no_data` itself
+// becomes that number; others take its neighbour.
+struct Rounding {
+  double gain = 1;
+  std::optional<double> no_data;
+};
+
+// Appends planes as dense samples, channels last; `alpha`, unless empty, is one more channel.
+// Returns how many were clamped.
 template <class T>
-int64_t AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType type, double gain,
-                      std::string& bytes);
+int64_t AppendSamples(const Planes<T>& planes, const Planes<T>& alpha, SampleType type,
+                      Rounding rounding, std::string& bytes);
 
 }  // namespace gibbs

@@ -30,7 +30,7 @@ Array ReadJpeg(std::string_view file, Content /*content*/, bool pixels) {
                                                       (reader->image_width + 32);
   if (pixels) {
     array = Array::Allocate(array.info);
-    array.metadata.meaning.profile = reader.Profile();
+    array.metadata = reader.ReadMetadata();
     jpeg_start_decompress(reader.get());
     std::vector<uint8_t> inks(cmyk ? size_t{4} * reader->image_width : 0);
     while (reader->output_scanline < reader->output_height) {

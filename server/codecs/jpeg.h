@@ -10,7 +10,7 @@ inline constexpr std::string_view kJpegSignature = "\xff\xd8\xff";
 Array ReadJpeg(std::string_view file, Content content, bool pixels);
 
 // At quality 95, without subsampling. `samples` are dense: 1 or 3 channels of uint8.
-std::string EncodeJpeg(const ArrayInfo& info, std::string_view samples, const Meaning& meaning);
+std::string EncodeJpeg(const ArrayInfo& info, std::string_view samples, const Metadata& metadata);
 
 // For the whole process.
 void LimitJpegScans(int most);

@@ -45,7 +45,7 @@ absl::StatusOr<JpegFile> ReadJpegContent(std::string_view file) {
          .luma_and_chroma =
              reader->jpeg_color_space == JCS_YCbCr || reader->jpeg_color_space == JCS_YCCK},
         reader.Orientation(),
-        reader.Profile()};
+        reader.ReadMetadata()};
     const jvirt_barray_ptr* coefficients = jpeg_read_coefficients(reader.get());
     for (int index = 0; index < reader->num_components; ++index) {
       result.content.components.push_back(ReadComponent(reader, index, coefficients[index]));

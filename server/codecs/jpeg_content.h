@@ -3,13 +3,14 @@
 #include <string_view>
 
 #include "engine/problems/dejpeg.h"
+#include "server/codecs/metadata.h"
 
 namespace gibbs {
 
 struct JpegFile {
   JpegContent content;
   int orientation = 1;  // EXIF's, not yet applied.
-  std::string profile;
+  Metadata metadata;
 };
 
 // A file's own coefficients and tables.

@@ -65,12 +65,21 @@ int JpegReader::Orientation() const {
   return 1;
 }
 
-std::string JpegReader::Profile() {
+Metadata JpegReader::ReadMetadata() {
+  Metadata metadata;
+  if (get()->density_unit <= Resolution::kCentimetre &&
+      (get()->density_unit != Resolution::kNone || get()->X_density != get()->Y_density)) {
+    metadata.place.resolution = {static_cast<double>(get()->X_density),
+                                 static_cast<double>(get()->Y_density),
+                                 static_cast<Resolution::Unit>(get()->density_unit)};
+  }
   JOCTET* bytes = nullptr;
   unsigned size = 0;
-  if (get()->num_components > 3 || jpeg_read_icc_profile(get(), &bytes, &size) == FALSE) return "";
+  if (get()->num_components > 3 || jpeg_read_icc_profile(get(), &bytes, &size) == FALSE)
+    return metadata;
   const std::unique_ptr<void, void (*)(void*)> release(bytes, std::free);
-  return {bytes, bytes + (size <= kMaxProfileBytes ? size : 0)};
+  if (size <= kMaxProfileBytes) metadata.meaning.profile.assign(bytes, bytes + size);
+  return metadata;
 }
 
 }  // namespace gibbs

@@ -8,6 +8,8 @@
 #include <jpeglib.h>
 // clang-format on
 
+#include "server/codecs/metadata.h"
+
 namespace gibbs {
 
 // Throws libjpeg's last message as a CodecError.
@@ -25,8 +27,9 @@ class JpegReader {
   jpeg_decompress_struct* operator->() { return get(); }
   // The EXIF orientation, 1 to 8.
   int Orientation() const;
-  // The ICC profile of the grey or RGB that the file is decoded to, if it has a readable one.
-  std::string Profile();
+  // Its resolution as stored, and any readable ICC profile of the grey or RGB that it is decoded
+  // to.
+  Metadata ReadMetadata();
 
  private:
   struct Decoder {

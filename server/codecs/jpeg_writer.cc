@@ -25,7 +25,8 @@ struct Destination : jpeg_destination_mgr {
 
 }  // namespace
 
-std::string EncodeJpeg(const ArrayInfo& info, std::string_view samples, const Meaning& meaning) {
+std::string EncodeJpeg(const ArrayInfo& info, std::string_view samples, const Metadata& metadata) {
+  const Meaning& meaning = metadata.meaning;
   constexpr int kQuality = 95;
   jpeg_error_mgr errors{};
   jpeg_compress_struct encoder{.err = jpeg_std_error(&errors)};
@@ -43,6 +44,12 @@ std::string EncodeJpeg(const ArrayInfo& info, std::string_view samples, const Me
   jpeg_set_defaults(&encoder);
   jpeg_set_quality(&encoder, kQuality, TRUE);
   encoder.comp_info[0].h_samp_factor = encoder.comp_info[0].v_samp_factor = 1;
+  if (const Resolution stored = metadata.place.resolution.In(Resolution::kInch);
+      stored.Fits(UINT16_MAX)) {
+    encoder.density_unit = stored.unit;
+    encoder.X_density = std::lround(stored.x);
+    encoder.Y_density = std::lround(stored.y);
+  }
   jpeg_start_compress(&encoder, TRUE);
   if (!meaning.profile.empty()) {
     jpeg_write_icc_profile(&encoder, reinterpret_cast<const JOCTET*>(meaning.profile.data()),

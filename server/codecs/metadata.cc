@@ -3,6 +3,8 @@
 namespace gibbs {
 
 void Georeference::Refine(int scale) {
+  resolution.x *= scale;
+  resolution.y *= scale;
   // Old raster coordinates r become scale * r + shift. They count from the first pixel's corner or,
   // with RasterPixelIsPoint and in the polynomials, from its centre.
   constexpr uint16_t kRasterTypeKey = 1025;

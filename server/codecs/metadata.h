@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <map>
@@ -9,13 +10,34 @@
 
 namespace gibbs {
 
-// GeoTIFF's tags: where the pixels lie on the ground.
+// Pixels to a unit of length, across and down; zeros if the file does not say.
+struct Resolution {
+  enum Unit { kNone, kInch, kCentimetre };  // As JFIF numbers them. Without one, it is a ratio.
+
+  // Both are from 1 to `most` once rounded.
+  bool Fits(double most) const { return std::min(x, y) >= 0.5 && std::max(x, y) <= most; }
+  // A ratio stays one.
+  Resolution In(Unit other) const {
+    if (unit == kNone || unit == other) return *this;
+    const double gain = other == kInch ? 2.54 : 1 / 2.54;
+    return {gain * x, gain * y, other};
+  }
+
+  double x = 0;
+  double y = 0;
+  Unit unit = kNone;
+};
+
+// How large the pixels are and, from GeoTIFF's tags, where they lie on the ground.
 struct Georeference {
-  bool empty() const { return tie_points.empty() && transformation.empty() && polynomials.empty(); }
+  bool is_located() const {
+    return !(tie_points.empty() && transformation.empty() && polynomials.empty());
+  }
 
   // The same ground, under pixels that are `scale` times smaller.
   void Refine(int scale);
 
+  Resolution resolution;
   std::vector<double> pixel_scale;
   std::vector<double> tie_points;
   std::vector<double> transformation;

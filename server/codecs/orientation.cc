@@ -22,8 +22,13 @@ int ExifOrientation(std::string_view block) {
   return exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
 }
 
+void ApplyOrientation(int orientation, Resolution& resolution) {
+  if (orientation > 4 && orientation <= 8) std::swap(resolution.x, resolution.y);
+}
+
 void ApplyOrientation(int orientation, Array& array) {
   if (orientation < 1 || orientation > 8) return;
+  ApplyOrientation(orientation, array.metadata.place.resolution);
   const int rows = array.info.spatial_rank == 3 ? 1 : 0;
   const int columns = rows + 1;
   const auto flip = [&array](int axis) {

@@ -34,6 +34,15 @@ void Handle(png_structp png, int how, std::initializer_list<const char*> chunks)
     png_set_keep_unknown_chunks(png, how, reinterpret_cast<png_const_bytep>(name), 1);
 }
 
+Resolution ReadResolution(png_structp png, png_infop header) {
+  png_uint_32 x = 0;
+  png_uint_32 y = 0;
+  int unit = 0;
+  png_get_pHYs(png, header, &x, &y, &unit);
+  if (unit == PNG_RESOLUTION_METER) return {x / 100.0, y / 100.0, Resolution::kCentimetre};
+  return {static_cast<double>(x), static_cast<double>(y)};
+}
+
 Meaning ReadMeaning(png_structp png, png_infop header) {
   Meaning meaning;
   png_charp name = nullptr;
@@ -90,7 +99,7 @@ Array ReadPng(std::string_view file, Content content, bool pixels) {
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, header);
     array = Array::Allocate(info);
-    array.metadata.meaning = ReadMeaning(png, header);
+    array.metadata = {ReadMeaning(png, header), {ReadResolution(png, header)}};
     if (std::cmp_not_equal(png_get_rowbytes(png, header), array.strides[0])) {
       throw CodecError("its transparency does not fit its colour type");
     }

@@ -79,9 +79,19 @@ std::vector<Band> DeflateRows(std::string_view samples, size_t rows) {
   return bands;
 }
 
+void SetResolution(Resolution centimetres, png_structp png, png_infop header) {
+  const bool metric = centimetres.unit != Resolution::kNone;
+  const double gain = metric ? 100 : 1;
+  const Resolution stored{gain * centimetres.x, gain * centimetres.y};
+  if (stored.Fits(PNG_UINT_31_MAX))
+    png_set_pHYs(png, header, std::lround(stored.x), std::lround(stored.y),
+                 metric ? PNG_RESOLUTION_METER : PNG_RESOLUTION_UNKNOWN);
+}
+
 }  // namespace
 
-std::string EncodePng(const ArrayInfo& info, std::string_view samples, const Meaning& meaning) {
+std::string EncodePng(const ArrayInfo& info, std::string_view samples, const Metadata& metadata) {
+  const Meaning& meaning = metadata.meaning;
   std::vector<Band> bands = DeflateRows(samples, info.shape[0]);
   png_structp png = png_create_write_struct(
       PNG_LIBPNG_VER_STRING, nullptr,
@@ -114,6 +124,7 @@ std::string EncodePng(const ArrayInfo& info, std::string_view samples, const Mea
     png_set_iCCP(png, header, "ICC profile", PNG_COMPRESSION_TYPE_BASE,
                  reinterpret_cast<png_const_bytep>(meaning.profile.data()), meaning.profile.size());
   }
+  SetResolution(metadata.place.resolution.In(Resolution::kCentimetre), png, header);
   png_write_info(png, header);
   const auto write = [png](const char* name, std::string_view data) {
     ThrowIfCancelled();

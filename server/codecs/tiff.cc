@@ -211,7 +211,7 @@ Array ReadTiff(std::string_view file, Content content, bool pixels) {
   Array array;
   Metadata metadata = tiff.ReadMetadata();
   // GeoTIFF's readers go by the georeference alone.
-  const int orientation = metadata.place.empty() ? tiff.Tag<uint16_t>(TIFFTAG_ORIENTATION) : 1;
+  const int orientation = metadata.place.is_located() ? 1 : tiff.Tag<uint16_t>(TIFFTAG_ORIENTATION);
   if (pixels) {
     array = ReadStored(file, pages, metadata.meaning.no_data.value_or(0));
     if (palette) array = LookUpColours(tiff, array);

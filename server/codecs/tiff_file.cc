@@ -108,6 +108,9 @@ Metadata TiffFile::ReadMetadata() {
       values.assign(first, first + count);
   };
   read(TIFFTAG_ICCPROFILE, TIFF_UNDEFINED, metadata.meaning.profile);
+  metadata.place.resolution = {Tag<float>(TIFFTAG_XRESOLUTION), Tag<float>(TIFFTAG_YRESOLUTION),
+                               static_cast<Resolution::Unit>(std::clamp(
+                                   Tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT) - RESUNIT_NONE, 0, 2))};
   std::string no_data;
   ForEachGeoTag(metadata, no_data, read);
   if (double value = 0; absl::SimpleAtod(no_data.substr(0, no_data.find('\0')), &value))
@@ -121,6 +124,11 @@ void TiffFile::WriteMetadata(Metadata metadata) {
           TIFFSetField(get(), tag, static_cast<uint32_t>(values.size()), values.data()) != 0);
   };
   write(TIFFTAG_ICCPROFILE, metadata.meaning.profile);
+  if (const auto [x, y, unit] = metadata.place.resolution; x > 0 && y > 0) {
+    Check(TIFFSetField(get(), TIFFTAG_XRESOLUTION, x) != 0 &&
+          TIFFSetField(get(), TIFFTAG_YRESOLUTION, y) != 0 &&
+          TIFFSetField(get(), TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE + unit) != 0);
+  }
   std::string no_data;
   if (metadata.meaning.no_data)
     no_data = absl::StrFormat("%.17g", *metadata.meaning.no_data) + '\0';

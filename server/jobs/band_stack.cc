@@ -66,7 +66,7 @@ absl::StatusOr<Image> BandStack::Read(Labeling& mask, Georeference& place) const
   for (const Input& input : inputs_) {
     GIBBS_ASSIGN_OR_RETURN(const Array array, input.Decode());
     CopyToPlanes(array, input.axes(), 0, input.channels(), image, channel, row);
-    if (place.empty()) place = array.metadata.place;
+    if (!place.is_located()) place = array.metadata.place;
     if (input.info().has_alpha) {
       Image alpha(input.extent(), 1);
       CopyToPlanes(array, input.axes(), input.channels(), 1, alpha);

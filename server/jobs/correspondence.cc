@@ -43,9 +43,8 @@ Shape WithChannels(const Axes& axes, int channels) {
 
 absl::StatusOr<View> ReadView(const Input& input) {
   GIBBS_ASSIGN_OR_RETURN(Input::Picture picture, input.ReadPicture());
-  NoData no_data(picture);
-  no_data.Fill(picture.pixels);
-  return View{std::move(picture), std::move(no_data)};
+  Image known = NoData(picture).Fill(picture.pixels);
+  return View{std::move(picture), std::move(known)};
 }
 
 OutputForm DisparityForm(const Axes& axes) {
@@ -77,9 +76,8 @@ OutputForm WarpedForm(const Input& fixed, const Input& moving) {
 
 absl::Status EmitWarped(const View& picture, const Image& flow, OutputSet& outputs) {
   if (!outputs.Wants(v1::OUTPUT_KIND_WARPED)) return absl::OkStatus();
-  const Image known = picture.no_data.empty()
-                          ? Image()
-                          : Interpolator(picture.no_data.Weights()).Warp(flow, nullptr);
+  const Image known =
+      picture.known.empty() ? Image() : Interpolator(picture.known).Warp(flow, nullptr);
   const auto warp = [&](const Image& image, double blank) {
     Image inside;
     Image warped = Interpolator(image).Warp(flow, &inside);

@@ -9,7 +9,7 @@ namespace gibbs {
 
 // A picture whose pixels without data have been filled in, so that they attract no match.
 struct View : Input::Picture {
-  NoData no_data;
+  Image known;  // 0 at those pixels; empty if there are none.
 };
 absl::StatusOr<View> ReadView(const Input& input);
 

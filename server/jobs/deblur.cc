@@ -68,9 +68,9 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
     RestorationOptions used = options;
     if (!no_data.empty()) {
       GIBBS_RETURN_IF_ERROR(state.Reserve(bytes + NoData::Bytes(input)));
-      no_data.Fill(blurred.pixels);
+      const Image known = no_data.Fill(blurred.pixels);
       GIBBS_RETURN_IF_ERROR(CheckIntensities("image", blurred.pixels).status());
-      if (!used.sigma) used.sigma = EstimateNoise(blurred.pixels, no_data.Weights()).sigma;
+      if (!used.sigma) used.sigma = EstimateNoise(blurred.pixels, known).sigma;
     }
     GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
                            Deblur(blurred.pixels, kernels, used, state.StartSolve()));

@@ -37,13 +37,14 @@ absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
   }
 
   const auto run = [&spec, options, method](JobRun& state) -> absl::Status {
-    GIBBS_ASSIGN_OR_RETURN(const JpegFile file,
+    GIBBS_ASSIGN_OR_RETURN(JpegFile file,
                            Prefixed("image: ", ReadJpegContent(spec.image().data())));
     GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
                            Dejpeg(file.content, options, state.StartSolve()));
     for (Image* image : {&result.image, &result.edges})
       *image = TurnUpright(std::move(*image), file.orientation);
-    state.outputs().Inherit({{.profile = file.profile}});
+    ApplyOrientation(file.orientation, file.metadata.place.resolution);
+    state.outputs().Inherit(std::move(file.metadata));
     return EndRestoration(result, method, {}, state);
   };
   // The header's size is the upright one, and colour may be stored as four inks.

@@ -105,7 +105,8 @@ absl::StatusOr<Encoded> Encode(v1::Format format, ArrayInfo info, double gain,
                                              : ""};
   std::string& bytes = encoded.bytes;
   const auto start = std::ssize(bytes);
-  encoded.clipped = AppendSamples(planes, alpha, info.type, gain, bytes);
+  encoded.clipped =
+      AppendSamples(planes, alpha, info.type, {gain, metadata.meaning.no_data}, bytes);
   info.has_alpha = !alpha.empty();
 
   const auto line = (std::ssize(bytes) - start) / planes.rows();
@@ -121,8 +122,8 @@ absl::StatusOr<Encoded> Encode(v1::Format format, ArrayInfo info, double gain,
     });
   }
   return CatchCodecError(NameOf(format).c_str(), [&] {
-    if (format == v1::FORMAT_PNG) bytes = EncodePng(info, bytes, metadata.meaning);
-    if (format == v1::FORMAT_JPEG) bytes = EncodeJpeg(info, bytes, metadata.meaning);
+    if (format == v1::FORMAT_PNG) bytes = EncodePng(info, bytes, metadata);
+    if (format == v1::FORMAT_JPEG) bytes = EncodeJpeg(info, bytes, metadata);
     if (format == v1::FORMAT_TIFF) bytes = EncodeTiff(info, bytes, metadata);
     return std::move(encoded);
   });

@@ -6,6 +6,7 @@
 
 #include "engine/core/parallel.h"
 #include "server/jobs/discrete.h"
+#include "server/jobs/no_data.h"
 
 namespace gibbs {
 namespace {
@@ -62,6 +63,16 @@ absl::StatusOr<Labeling> ReadStrokes(const Input& input) {
   return std::move(painting.labels);
 }
 
+// What has no data is no part of the object.
+void KeepKnown(const Image& known, GrabCutResult& result) {
+  for (int row = 0; row < known.rows(); ++row) {
+    for (int x = 0; x < known.width(); ++x) {
+      if (known.Row(row)[x] == 0 && std::exchange(result.mask.Row(row)[x], 0) != 0)
+        --result.object_pixels;
+    }
+  }
+}
+
 absl::Status Run(const GrabCutJob& job, JobRun& state) {
   GrabCutHints hints{job.box};
   if (job.scribbles) {
@@ -70,10 +81,13 @@ absl::Status Run(const GrabCutJob& job, JobRun& state) {
   if (job.previous) {
     GIBBS_ASSIGN_OR_RETURN(hints.previous, job.previous->ReadMask());
   }
-  GIBBS_ASSIGN_OR_RETURN(const Input::Picture picture, job.image.ReadPicture());
+  GIBBS_ASSIGN_OR_RETURN(Input::Picture picture, job.image.ReadPicture());
+  const NoData no_data(picture);
+  const Image known = no_data.Fill(picture.pixels);
   state.outputs().Inherit(picture.metadata);
-  GIBBS_ASSIGN_OR_RETURN(const GrabCutResult result,
+  GIBBS_ASSIGN_OR_RETURN(GrabCutResult result,
                          GrabCut(picture.pixels, hints, job.options, state.StartSolve()));
+  KeepKnown(known, result);
   state.EndSolve(result.summary);
 
   v1::GrabCutSummary& chosen = *state.summary().mutable_grabcut();
@@ -83,6 +97,7 @@ absl::Status Run(const GrabCutJob& job, JobRun& state) {
   chosen.set_object_pixels(static_cast<int>(result.object_pixels));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_MASK, result.mask));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
+  no_data.PutBack(picture.pixels);
   if (job.cutout)
     GIBBS_RETURN_IF_ERROR(
         state.outputs().Emit(v1::OUTPUT_KIND_CUTOUT, picture.pixels,
@@ -109,7 +124,8 @@ absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
   GIBBS_ASSIGN_OR_RETURN(job.scribbles, intake.OpenLabels("scribbles", spec.scribbles(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.previous, intake.OpenLabels("previous", spec.previous(), axes));
 
-  double bytes = job.image.PictureBytes() + GrabCutBytes(axes.extent, channels, job.options);
+  double bytes = job.image.PictureBytes() + NoData::Bytes(job.image) +
+                 GrabCutBytes(axes.extent, channels, job.options);
   for (const std::optional<Input>& input : {job.scribbles, job.previous})
     bytes += input ? input->LabelBytes() : 0;
   const Shape with_alpha = {axes.extent.height, axes.extent.width, channels + 1};

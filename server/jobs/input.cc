@@ -180,8 +180,8 @@ Intake::Form Intake::Matrix() {
           }};
 }
 
-Intake::Form Intake::ImageOrVolume(bool volume, Content content) {
-  Form form = Pixels(volume ? 3 : 2, content);
+Intake::Form Intake::ImageOrVolume(bool volume) {
+  Form form = Pixels(volume ? 3 : 2);
   form.spatial_rank = [otherwise = form.spatial_rank](const ArrayInfo& info) {
     return info.spatial_rank == 3 ? 3 : otherwise(info);
   };

@@ -101,7 +101,7 @@ class Intake {
   static Form Pixels(int spatial_rank, Content content = Content::kPicture);
   static Form Matrix();
   // A file's pages are slices, and so is an array's first axis if `volume` says so.
-  static Form ImageOrVolume(bool volume, Content content = Content::kPicture);
+  static Form ImageOrVolume(bool volume);
 
   absl::StatusOr<Input> Open(std::string field, const v1::Image& image, const Form& form);
 

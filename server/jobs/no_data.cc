@@ -49,15 +49,13 @@ void NoData::Mark(Labeling& mask) const {
   ForEachHole(holes_, [&](int row, int /*channel*/, int x) { mask.Row(row)[x] = 1; });
 }
 
-Image NoData::Weights() const {
-  Image weights(holes_.extent(), 1);
-  Transform(weights, [](float /*zero*/) { return 1.0F; });
-  ForEachHole(holes_, [&](int row, int /*channel*/, int x) { weights.Row(row)[x] = 0; });
-  return weights;
-}
-
-void NoData::Fill(Image& pixels) const {
-  if (!empty()) FillHoles(Weights(), pixels);
+Image NoData::Fill(Image& pixels) const {
+  if (empty()) return {};
+  Image known(holes_.extent(), 1);
+  Transform(known, [](float /*zero*/) { return 1.0F; });
+  ForEachHole(holes_, [&](int row, int /*channel*/, int x) { known.Row(row)[x] = 0; });
+  FillHoles(known, pixels);
+  return known;
 }
 
 void NoData::PutBack(Image& restored) const {

@@ -14,15 +14,14 @@ class NoData {
   void Forget(const Labeling& wanted);
   // Sets `mask` to 1 where any channel has none, after making it if it is empty.
   void Mark(Labeling& mask) const;
-  // 0 at those pixels, and 1 elsewhere.
-  Image Weights() const;
-  // Continues their surroundings into them.
-  void Fill(Image& pixels) const;
+  // Continues their surroundings into those pixels. Returns 0 for them and 1 for the others, or
+  // nothing if there are none.
+  Image Fill(Image& pixels) const;
   void PutBack(Image& restored) const;
 
   static double Bytes(const Input& input) {
     return Planes<uint8_t>::Bytes(input.extent(), input.channels()) +
-           Labeling::Bytes(input.extent(), 1);
+           Image::Bytes(input.extent(), 1);
   }
 
  private:

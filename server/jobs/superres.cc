@@ -26,23 +26,41 @@ absl::StatusOr<std::vector<Shift>> ReadShifts(Intake& intake, const v1::Superres
   return shifts;
 }
 
+// `seen` has a pixel for each square of `scale` a side.
+void MarkUnseen(const Image& seen, int scale, float no_data, Image& image) {
+  ForEachRow(image.extent(), image.channels(), [&](int row) {
+    for (int channel = 0; channel < image.channels(); ++channel) {
+      for (int x = 0; x < image.width(); ++x) {
+        if (seen.Row(row / scale)[x / scale] == 0) image.Row(row, channel)[x] = no_data;
+      }
+    }
+  });
+}
+
 absl::Status Run(const std::vector<Input>& inputs, const SuperresOptions& options, Method method,
                  JobRun& state) {
   std::vector<Image> frames;
+  std::vector<Image> known;
+  std::optional<double> blank;
   Image alpha;
   for (const Input& input : inputs) {
     GIBBS_ASSIGN_OR_RETURN(Input::Picture picture, input.ReadPicture());
-    if (!NoData(picture).empty())
-      return input.Error("some pixels have its no-data value; crop it, or fill them with denoise");
+    if (const NoData no_data(picture); !no_data.empty()) {
+      known.resize(inputs.size());
+      known[frames.size()] = no_data.Fill(picture.pixels);
+    }
     if (frames.empty()) {
+      blank = picture.metadata.meaning.no_data;
       alpha = std::move(picture.alpha);
       picture.metadata.place.Refine(options.camera.scale);
       state.outputs().Inherit(std::move(picture.metadata));
     }
     frames.push_back(std::move(picture.pixels));
   }
-  GIBBS_ASSIGN_OR_RETURN(const SuperresResult result,
-                         Superresolve(frames, options, state.StartSolve()));
+  GIBBS_ASSIGN_OR_RETURN(SuperresResult result,
+                         Superresolve(frames, known, options, state.StartSolve()));
+  if (blank && !known.empty())
+    MarkUnseen(result.seen, options.camera.scale, static_cast<float>(*blank), result.image);
   if (!alpha.empty()) alpha = Enlarge(alpha, options.camera.scale, 0, result.image.extent());
   v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
   for (size_t index = 0; index < frames.size(); ++index) {
@@ -69,7 +87,7 @@ absl::StatusOr<JobPlan> PlanSuperres(const v1::Job& job, Intake& intake) {
     GIBBS_ASSIGN_OR_RETURN(Input input, intake.Open(absl::StrCat("frames[", inputs.size(), "]"),
                                                     frame, Intake::Pixels(2)));
     if (!inputs.empty()) GIBBS_RETURN_IF_ERROR(input.RequireLike(inputs[0], "the first"));
-    bytes += input.PictureBytes();
+    bytes += input.PictureBytes() + Image::Bytes(input.extent(), 1);
     inputs.push_back(std::move(input));
   }
   const Input& first = inputs[0];

@@ -34,7 +34,7 @@ void CompareWithServer(const Image& noisy, double lambda, const Client& client) 
   layout.set_type(v1::SAMPLE_TYPE_FLOAT32);
   layout.add_shape(noisy.rows());
   layout.add_shape(noisy.width());
-  AppendSamples(noisy, {}, SampleType::kFloat32, 1, *spec.mutable_image()->mutable_data());
+  AppendSamples(noisy, {}, SampleType::kFloat32, {}, *spec.mutable_image()->mutable_data());
 
   // Blocks of each in turn, so that both see the same machine and neither the other's idle threads.
   const std::vector<std::function<void(v1::Job)>> ways = {

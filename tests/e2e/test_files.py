@@ -1,5 +1,6 @@
 """Files as other programs write and read them."""
 import gzip
+import itertools
 import pathlib
 import struct
 import subprocess
@@ -162,6 +163,54 @@ def test_pixels_without_data_are_left_out_and_kept(gibbs, blank):
     assert np.mean(tifffile.imread("out.tif") == stripes((45, 70)) * known) > 0.97
     gibbs("flow in.tif in.tif --warped out.tif")
     assert np.allclose(tifffile.imread("out.tif"), values, atol=0.1, equal_nan=True)
+
+
+def test_superres_fills_gaps_from_other_frames_and_grabcut_leaves_them_out(gibbs):
+    clean = 60.0 * stripes((45, 70))
+    for name, gap in ("a.tif", np.s_[:20, :30]), ("b.tif", np.s_[:20, :10]):
+        values = GREY.astype("f4")
+        values[gap] = np.nan
+        save_geotiff(name, values, no_data="nan")
+    pathlib.Path("shifts.txt").write_text("0 0\n0 0\n")
+    gibbs("superres a.tif b.tif --shifts shifts.txt -o out.tif")
+    result = tifffile.imread("out.tif")[::2, ::2]
+    assert np.array_equal(np.isnan(result), np.isnan(values))
+    assert np.abs(result - clean)[:20, 10:30].mean() < 10
+
+    values = np.full((45, 70), 20, "f4")
+    values[10:35, 20:50] = 200
+    values += GREY % 5
+    values[20:24, 30:34] = values[:, :5] = -9999
+    save_geotiff("in.tif", values, no_data="-9999")
+    summary = gibbs("grabcut in.tif --box 15,5,55,40 -o mask.tif --cutout cut.tif")
+    assert np.array_equal(tifffile.imread("mask.tif") > 0, values >= 200)
+    assert summary["object_pixels"] == np.sum(values >= 200)
+    assert np.array_equal(tifffile.imread("cut.tif")[..., 0], values)
+
+
+@pytest.mark.parametrize("dtype, blank, low", [("u1", 0, 1), ("u1", 255, 54), ("i2", 0, -100)])
+def test_no_result_is_rounded_to_the_no_data_value(gibbs, dtype, blank, low):
+    values = np.full((45, 70), low, dtype)
+    values[:, 35:] += 200
+    values[20:, :] = np.linspace(low, low + 200, 70).round()
+    values[:4, :4] = blank
+    save_geotiff("in.tif", values, no_data=str(blank))
+    gibbs("deblur in.tif --gaussian 1.5 --sigma 1 -o out.tif")
+    gibbs("deblur in.tif --gaussian 1.5 --sigma 1 -o out.npy")
+    result = tifffile.imread("out.tif")
+    assert np.array_equal(result == blank, values == blank)
+    limits = np.iinfo(dtype)
+    assert np.abs(result - np.load("out.npy").clip(limits.min, limits.max)).max() <= 1
+
+
+@pytest.mark.parametrize("source", ["png", "jpg", "tif"])
+def test_resolution_is_kept(gibbs, source):
+    Image.fromarray(PICTURE).save(f"in.{source}", dpi=(300, 150))
+    jobs = [("denoise", 1), ("superres", 2)] + [("dejpeg", 1)] * (source == "jpg")
+    for (job, scale), target in itertools.product(jobs, ["png", "jpg", "tif"]):
+        gibbs(f"{job} in.{source} -o out.{target}")
+        dpi = [float(each) for each in Image.open(f"out.{target}").info["dpi"]]
+        assert np.allclose(dpi, (300 * scale, 150 * scale), atol=0.1)
 
 
 def test_tiles_that_gdal_left_out_have_no_data(gibbs):

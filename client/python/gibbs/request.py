@@ -16,11 +16,14 @@ Input = Union[ArrayLike, str, "os.PathLike[str]", bytes]
 CHUNK_BYTES = 1 << 20
 
 
-def _file_bytes(value: Input) -> memoryview:
+def _file_bytes(name: str, value: Input) -> memoryview:
     if isinstance(value, bytes):
         return memoryview(value)
     if isinstance(value, (str, os.PathLike)):
         return memoryview(Path(value).read_bytes())
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name}: masked values would count as data; give the file, whose no-data "
+                         "value is understood, or array.filled() and a mask")
     file = io.BytesIO()
     np.save(file, np.asarray(value), allow_pickle=False)
     return file.getbuffer()
@@ -86,7 +89,7 @@ class Request:
             self._add_image(f"{name}[{index}]", target.add(), item)
 
     def _add_image(self, name: str, image: schema.Message, value: Input) -> None:
-        self._inputs[name] = _file_bytes(value)
+        self._inputs[name] = _file_bytes(name, value)
         image.SetInParent()
         image.chunked_size = len(self._inputs[name])
 

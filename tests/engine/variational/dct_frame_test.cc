@@ -61,7 +61,7 @@ TEST(DctFrame, ReweightsAsItsDefinitionSays) {
     const double energy = PlainReweight(image, pilot, 0.7, expected);
     OnEachInstructionSet([&] {
       Image result;
-      EXPECT_NEAR(ReweightInFrame(image, pilot, 0.7F, 1, result), energy, 1e-4 * energy + 1e-6);
+      EXPECT_NEAR(ReweightInFrame(image, pilot, 0.7F, {}, result), energy, 1e-4 * energy + 1e-6);
       EXPECT_LT(RootMeanSquare(result, expected), 1e-4);
     });
   }
@@ -72,9 +72,9 @@ TEST(DctFrame, AZeroThresholdKeepsTheImageAndAHugeOneItsMeans) {
   const Image image = NoisyRegions(flat, 1, 5, 1, 2);
   OnEachInstructionSet([&] {
     for (const int size : {8, 16}) {
-      EXPECT_LT(RootMeanSquare(ThresholdInFrame(image, size, 0, 3), image), 1e-5);
+      EXPECT_LT(RootMeanSquare(ThresholdInFrame(image, size, 0, {3, 1}), image), 1e-5);
       EXPECT_LT(
-          RootMeanSquare(ThresholdInFrame(image, size, 1e9, 1), NoisyRegions(flat, 1, 5, 0, 2)),
+          RootMeanSquare(ThresholdInFrame(image, size, 1e9, {}), NoisyRegions(flat, 1, 5, 0, 2)),
           1.0 / size);
     }
   });

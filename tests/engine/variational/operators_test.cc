@@ -85,12 +85,13 @@ TEST(Frames, AreParseval) {
 }
 
 TEST(Blur, IsTheSameThroughTheDft) {
-  const Image kernel = Noise({{20, 9}}, 1);
+  Image kernel = Noise({{20, 9}}, 1);
+  Transform(kernel, [](float entry) { return entry > -0.5F ? entry : 0; });
   const Space observed{{300, 270}};
   const Image image = Noise({Grown(observed.extent, kernel.extent())}, 2);
-  EXPECT_LT(
-      RootMeanSquare((*FourierBlur(kernel, observed))(image), (*Blur(kernel, observed))(image)),
-      1e-4);
+  const Image expected = (*FourierBlur(kernel, observed))(image);
+  OnEachInstructionSet(
+      [&] { EXPECT_LT(RootMeanSquare((*Blur(kernel, observed))(image), expected), 1e-4); });
 }
 
 TEST(Blur, VariesBetweenTheCentresOfItsCells) {
