@@ -4,11 +4,13 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <opencv2/calib3d.hpp>
 #include <utility>
 #include <vector>
 
 #include "engine/core/arithmetic.h"
 #include "engine/core/magnitude.h"
+#include "engine/core/opencv_view.h"
 #include "engine/core/quantile.h"
 #include "engine/motion/exposure.h"
 #include "engine/motion/pyramid.h"
@@ -95,6 +97,23 @@ absl::StatusOr<std::array<ViewMatch, 2>> MatchRoughly(const PicturePair& pair, i
                                                     options, {}, volume, quiet));
   }
   return matches;
+}
+
+// The least and greatest disparity of even small patches whose clear matches agree. None
+// if there is no such patch.
+std::vector<double> SurfaceEnds(const ViewMatch& match, const Image& valid) {
+  constexpr int16_t kUnsure = INT16_MIN;
+  constexpr double kClear = 0.15;
+  constexpr int kSpeckPixels = 20;
+  cv::Mat disparities;
+  AsMat(match.disparity).convertTo(disparities, CV_16S);
+  disparities.setTo(kUnsure, AsMat(valid).mul(AsMat(match.distinctness)) < kClear);
+  cv::filterSpeckles(disparities, kUnsure, kSpeckPixels, 1);
+  const cv::Mat kept = disparities != kUnsure;
+  if (cv::countNonZero(kept) == 0) return {};
+  std::vector<double> ends(2);
+  cv::minMaxLoc(disparities, ends.data(), &ends[1], nullptr, nullptr, kept);
+  return ends;
 }
 
 absl::StatusOr<StereoResult> MatchRobustly(const Image& left, const Image& right,
@@ -211,13 +230,22 @@ absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Imag
   for (const auto& [distinctness, disparity] : found) {
     if (distinctness >= enough) sure.push_back(disparity);
   }
-  const double least = Quantile(sure, 0.003);
-  const double greatest = Quantile(sure, 0.997);
-  const double spare = (2 << halvings) + 0.25 * (greatest - least);
+  double least = Quantile(sure, 0.003);
+  double greatest = Quantile(sure, 0.997);
+  const double margin = 2 << halvings;
+  const double spare = margin + 0.25 * (greatest - least);
+  const bool positive = least > 0.5;
+  const bool negative = greatest < -0.5;
+  least -= spare;
+  greatest += spare;
+  for (const double disparity : SurfaceEnds(matches[0], valid)) {
+    least = std::min(least, std::ldexp(disparity, halvings) - margin);
+    greatest = std::max(greatest, std::ldexp(disparity, halvings) + margin);
+  }
   // A rig whose disparities all have one sign has none beyond zero.
   const DisparityRange range{
-      static_cast<int>(std::floor(std::max(least - spare, least > 0.5 ? 0.0 : -reach))),
-      static_cast<int>(std::ceil(std::min(greatest + spare, greatest < -0.5 ? 0.0 : reach)))};
+      static_cast<int>(std::floor(std::max(least, positive ? 0.0 : -reach))),
+      static_cast<int>(std::ceil(std::min(greatest, negative ? 0.0 : reach)))};
   GIBBS_REQUIRE(range.count() <= kMaxLabels, "disparities: they seem to span ", range.least, ":",
                 range.greatest, ", more than ", kMaxLabels, "; give a range");
   return range;

@@ -30,36 +30,65 @@ HWY_INLINE int16_t Share(float part, float whole) {
 
 }  // namespace
 
-// Leaves each pixel's total mass in `masses`.
-void AggregateRow(const uint8_t* edges, const std::array<float, 256>& links, int y,
-                  CostVolume& volume, float* HWY_RESTRICT masses) {
-  const int width = volume.extent().width;
+// Of the rows from `top` on; the last one repeats. Leaves each pixel's total mass in `masses`.
+void AggregateRows(const Planes<uint8_t>& edges, const std::array<float, 256>& links, int top,
+                   CostVolume& volume, Image& masses) {
+  constexpr int kRows = kRowsAtOnce;
+  const Tile region = volume.region();
+  const int width = region.size.width;
   const int pitch = volume.pitch();
-  Image lines({width + 1, 1}, 3);
+  std::array<int, kRows> rows;
+  for (int i = 0; i < kRows; ++i) rows[i] = std::min(top + i, region.size.height - 1);
+
+  // The rows' values lie side by side.
+  constexpr hn::CappedTag<float, kRows> kSome;
+  Image lines({kRows * width, 1}, 4);
   float* HWY_RESTRICT link = lines.Row(0, 0);
   float* HWY_RESTRICT from_left = lines.Row(0, 1);
   float* HWY_RESTRICT passed = lines.Row(0, 2);
-  for (int x = 0; x + 1 < width; ++x) link[x] = links[edges[x]];
-  float mass = 1;
-  for (int x = 0; x < width; ++x) mass = 1 + link[x] * (from_left[x] = mass);
-  for (int x = width - 1; x >= 0; --x) {
-    passed[x] = link[x] * mass;
-    mass = masses[x] = (1 - link[x] * link[x]) * from_left[x] + passed[x];
+  float* HWY_RESTRICT total = lines.Row(0, 3);
+  for (int i = 0; i < kRows; ++i) {
+    const uint8_t* steps = edges.Row(region.top + rows[i]) + region.left;
+    for (int x = 0; x + 1 < width; ++x) link[kRows * x + i] = links[steps[x]];
   }
-  Planes<int16_t> shares({width, 1}, 2);
+  const auto one = hn::Set(kSome, 1);
+  for (int i = 0; i < kRows; i += hn::MaxLanes(kSome)) {
+    auto mass = one;
+    for (int at = i; at < kRows * width; at += kRows) {
+      hn::Store(mass, kSome, from_left + at);
+      mass = hn::MulAdd(hn::Load(kSome, link + at), mass, one);
+    }
+    for (int at = kRows * (width - 1) + i; at >= 0; at -= kRows) {
+      const auto share = hn::Load(kSome, link + at);
+      hn::Store(share * mass, kSome, passed + at);
+      mass = hn::MulAdd(share, mass, (one - share * share) * hn::Load(kSome, from_left + at));
+      hn::Store(mass, kSome, total + at);
+    }
+  }
+  Planes<int16_t> shares({kRows * width, 1}, 2);
   int16_t* HWY_RESTRICT forward = shares.Row(0, 0);
   int16_t* HWY_RESTRICT backward = shares.Row(0, 1);
-  for (int x = 0; x < width; ++x) {
-    forward[x] = Share(from_left[x] - 1, from_left[x]);
-    backward[x] = Share(passed[x], masses[x]);
+  for (int at = 0; at < kRows * width; ++at) {
+    forward[at] = Share(from_left[at] - 1, from_left[at]);
+    backward[at] = Share(passed[at], total[at]);
   }
-  for (int16_t* costs = volume.At(0, y); costs < volume.At(1, y); costs += kCostLanes) {
-    CostVector mean = SplatCost(0);
-    for (int x = 0; x < width; ++x)
-      StoreCosts(mean = Towards(LoadCosts(costs + x * pitch), mean, forward[x]), costs + x * pitch);
-    for (int x = width - 1; x >= 0; --x)
-      StoreCosts(mean = Towards(LoadCosts(costs + x * pitch), mean, backward[x]),
-                 costs + x * pitch);
+  std::array<int16_t*, kRows> costs;
+  for (int i = 0; i < kRows; ++i) {
+    costs[i] = volume.At(0, rows[i]);
+    for (int x = 0; x < width; ++x) masses.Row(rows[i])[x] = total[kRows * x + i];
+  }
+
+  for (int label = 0; label < pitch; label += kCostLanes) {
+    std::array<CostVector, kRows> means;
+    means.fill(SplatCost(0));
+    const auto move = [&](int x, const int16_t* by) HWY_ATTR {
+      const int at = x * pitch + label;
+      for (int i = 0; i < kRows; ++i)
+        means[i] = Towards(LoadCosts(costs[i] + at), means[i], by[kRows * x + i]);
+      for (int i = 0; i < kRows; ++i) StoreCosts(means[i], costs[i] + at);
+    };
+    for (int x = 0; x < width; ++x) move(x, forward);
+    for (int x = width - 1; x >= 0; --x) move(x, backward);
   }
 }
 
@@ -111,19 +140,22 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gibbs {
 
-HWY_EXPORT(AggregateRow);
+HWY_EXPORT(AggregateRows);
 HWY_EXPORT(AggregateColumns);
 
-void Aggregate(const Planes<uint8_t>& edges, Support support, CostVolume& volume) {
+void Aggregate(const Planes<uint8_t>& edges, Support support, CostVolume& volume,
+               absl::FunctionRef<void(int)> fill) {
   constexpr int kStrip = 32;
   std::array<float, 256> links{};
   for (int edge = 0; edge < 256; ++edge)
     links[edge] = std::exp(-1 / support.reach - static_cast<float>(edge) / support.contrast);
   const Tile region = volume.region();
   Image masses(region.size, 1);
-  ForEachRow(region.size, volume.pitch() / 8, [&](int y) {
-    HWY_DYNAMIC_DISPATCH(AggregateRow)
-    (edges.Row(region.top + y) + region.left, links, y, volume, masses.Row(y));
+  const Extent groups{region.size.width, DivideRoundingUp(region.size.height, kRowsAtOnce)};
+  ForEachRow(groups, kRowsAtOnce * volume.pitch() / 8, [&](int group) {
+    const int top = group * kRowsAtOnce;
+    for (int y = top; y < std::min(top + kRowsAtOnce, region.size.height); ++y) fill(y);
+    HWY_DYNAMIC_DISPATCH(AggregateRows)(edges, links, top, volume, masses);
   });
   ParallelFor(DivideRoundingUp(region.size.width, kStrip), [&](int strip) {
     HWY_DYNAMIC_DISPATCH(AggregateColumns)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstdint>
 
 #include "engine/stereo/cost_volume.h"
@@ -13,10 +15,18 @@ struct Support {
   float contrast = 20;
 };
 
-// Replaces each cost with its weighted mean over the whole region, by two recursive passes along
-// each axis (after Yang 2012). `edges` is a StereoView's.
-void Aggregate(const Planes<uint8_t>& edges, Support support, CostVolume& volume);
+// Each step along a row waits for the last, so several rows go together.
+inline constexpr int kRowsAtOnce = 4;
 
-inline double AggregateBytes(Extent extent) { return Image::Bytes(extent, 4); }
+// Replaces each cost with its weighted mean over the whole region, by two recursive passes along
+// each axis (after Yang 2012). `edges` is a StereoView's. `fill(y)` first gives a row its costs,
+// which are then still in the cache.
+void Aggregate(
+    const Planes<uint8_t>& edges, Support support, CostVolume& volume,
+    absl::FunctionRef<void(int)> fill = [](int /*y*/) {});
+
+inline double AggregateBytes(Extent extent) {
+  return Image::Bytes({extent.width, RoundUp(extent.height, kRowsAtOnce)}, 6);
+}
 
 }  // namespace gibbs

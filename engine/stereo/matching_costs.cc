@@ -87,9 +87,12 @@ HWY_EXPORT(MatchRow);
 
 void MatchCosts(const StereoSearch& search, Tile region, DisparityRange range, CostVolume& volume) {
   volume.Resize(region, range.count());
-  ForEachRow(region.size, volume.pitch() / 8, [&](int y) {
-    HWY_DYNAMIC_DISPATCH(MatchRow)(search, range, y, volume);
-  });
+  ForEachRow(region.size, volume.pitch() / 8,
+             [&](int y) { MatchCostsOfRow(search, range, y, volume); });
+}
+
+void MatchCostsOfRow(const StereoSearch& search, DisparityRange range, int y, CostVolume& volume) {
+  HWY_DYNAMIC_DISPATCH(MatchRow)(search, range, y, volume);
 }
 
 }  // namespace gibbs

@@ -15,5 +15,7 @@ struct StereoSearch {
 // The sum of three bounded differences: of the census, and of the slopes across and down. A match
 // beyond the border costs about as much as a poor true one.
 void MatchCosts(const StereoSearch& search, Tile region, DisparityRange range, CostVolume& volume);
+// One row of that, in a volume that has its size.
+void MatchCostsOfRow(const StereoSearch& search, DisparityRange range, int y, CostVolume& volume);
 
 }  // namespace gibbs

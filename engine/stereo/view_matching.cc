@@ -60,8 +60,9 @@ absl::StatusOr<ViewMatch> MatchView(const StereoSearch& search, const MatchOptio
     const DisparityRange range = Narrowed(options.range, rough, region, extent);
     const std::optional<StopReason> interruption = control.Interruption();
     const bool smooth = options.prior.weight > 0 && !interruption;
-    MatchCosts(search, region, range, volume);
-    Aggregate(search.own.edges, smooth ? Support{20, 17} : Support{26, 20}, volume);
+    volume.Resize(region, range.count());
+    Aggregate(search.own.edges, smooth ? Support{20, 17} : Support{26, 20}, volume,
+              [&](int y) { MatchCostsOfRow(search, range, y, volume); });
     RunControl quiet = control.Quiet();
     GIBBS_ASSIGN_OR_RETURN(
         const MrfResult picked,
