@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -98,6 +99,23 @@ void Clear(char* start, size_t bytes) {
   });
 }
 
+// Page faults take a fifth of a small job in a new process, so a thread first lets the free part of
+// its heap have huge pages.
+void* AllocateOnHeap(size_t bytes) {
+  if (thread_local bool advised = false;
+      bytes >= kMappedBytes / 16 && !std::exchange(advised, true)) {
+    constexpr size_t kPageBytes = 4096;
+    constexpr size_t kPieceBytes = 3 * kHugePageBytes;
+    const std::array pieces = {std::aligned_alloc(kPageBytes, kPieceBytes),
+                               std::aligned_alloc(kPageBytes, kPieceBytes)};
+    for (void* piece : pieces) {
+      madvise(piece, kPieceBytes, MADV_HUGEPAGE);
+      std::free(piece);
+    }
+  }
+  return std::aligned_alloc(kVectorBytes, bytes);
+}
+
 // Never destroyed, since threads may free memory while the process ends.
 Spares& TheSpares() {
   static auto* const spares = new Spares;
@@ -113,7 +131,7 @@ ZeroedMemory AllocateZeroed(size_t bytes) {
   const size_t used = RoundUp(bytes, kVectorBytes) + 2 * kVectorBytes;
   const bool mapped = used >= kMappedBytes;
   const size_t total = mapped ? RoundUp(used, kHugePageBytes) : used;
-  void* start = mapped ? TheSpares().Take(total) : std::aligned_alloc(kVectorBytes, total);
+  void* start = mapped ? TheSpares().Take(total) : AllocateOnHeap(total);
   if (start != nullptr) {
     Clear(static_cast<char*>(start), used);
   } else {
