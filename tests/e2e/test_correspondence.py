@@ -57,6 +57,15 @@ def test_stereo_finds_both_layers_and_what_is_hidden(gibbs, flags):
     assert confidence[hidden].mean() < confidence[~hidden].mean() / 3
 
 
+def test_an_estimated_range_holds_a_small_near_object(gibbs):
+    y, x = np.mgrid[:256, :256]
+    for name, back, front in ("a.png", 0, 0), ("b.png", 3, 60):
+        near = (abs(x + front - 150) < 7) & (abs(y - 100) < 7)
+        save(name, np.where(near, texture(2, 2 * (x + front), 2 * y) + 90, texture(1, x + back, y)))
+    gibbs("stereo a.png b.png -o d.npy")
+    assert np.allclose(np.load("d.npy")[[100, 200], 150], [60, 3], atol=0.5)
+
+
 def test_planes_follow_a_steep_floor(gibbs):
     truth = 2 + 0.4 * np.clip(ROWS - 30, 0, None)
     save("a.png", texture(1))
@@ -165,6 +174,17 @@ def test_blank_and_tiny_images_do_not_move(gibbs, shape):
         output = "--flow" if "register" in job else "-o"
         assert np.isfinite(gibbs(f"{job} a.png a.png {output} out.npy")["energy"])
         assert np.abs(np.load("out.npy")).max() < (1e-3 if shape[1] > 3 else 1.01)
+
+
+def test_register_ends_early_with_a_rough_result(gibbs):
+    y, x = np.mgrid[:500, :700] / 3
+    save("a.png", texture(1, x, y))
+    save("b.png", texture(1, x - 2, y + 1))
+    for model in "affine", "spline":
+        whole = gibbs(f"register a.png b.png --model {model}")
+        rough = gibbs(f"register a.png b.png --model {model} --time-budget 1e-9 --flow f.npy")
+        assert rough["stop_reason"] == "time-budget" and rough["iterations"] < whole["iterations"]
+        assert np.allclose(np.load("f.npy")[250, 350], [6, -3], atol=0.3)
 
 
 def test_refusals_name_their_cause(gibbs):
