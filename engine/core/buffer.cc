@@ -1,6 +1,5 @@
 #include "engine/core/buffer.h"
 
-#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <sys/mman.h>
 
@@ -11,6 +10,8 @@
 #include <mutex>
 #include <new>
 #include <vector>
+
+#include "engine/core/parallel.h"
 
 namespace gibbs {
 namespace {
@@ -90,11 +91,11 @@ class Spares {
 };
 
 // Isolated, so that a thread that waits here takes on no other task of its caller's loop.
-void Clear(char* start, size_t bytes) {
-  if (bytes <= 4 * kHugePageBytes) return void(std::memset(start, 0, bytes));
+void ForEachPiece(size_t bytes, absl::FunctionRef<void(size_t start, size_t count)> use) {
+  if (bytes <= 4 * kHugePageBytes) return use(0, bytes);
   tbb::this_task_arena::isolate([=] {
-    tbb::parallel_for(size_t{0}, bytes, kHugePageBytes, [=](size_t at) {
-      std::memset(start + at, 0, std::min(kHugePageBytes, bytes - at));
+    ParallelFor(static_cast<int>(DivideRoundingUp(bytes, kHugePageBytes)), [=](int piece) {
+      use(piece * kHugePageBytes, std::min(kHugePageBytes, bytes - piece * kHugePageBytes));
     });
   });
 }
@@ -132,15 +133,24 @@ ZeroedMemory AllocateZeroed(size_t bytes) {
   const bool mapped = used >= kMappedBytes;
   const size_t total = mapped ? RoundUp(used, kHugePageBytes) : used;
   void* start = mapped ? TheSpares().Take(total) : AllocateOnHeap(total);
-  if (start != nullptr) {
-    Clear(static_cast<char*>(start), used);
-  } else {
+  const bool fresh = start == nullptr;
+  if (fresh) {
     if (!mapped) throw std::bad_alloc();
     start = mmap(nullptr, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
     madvise(start, total, MADV_HUGEPAGE);             // 512 times fewer page faults.
   }
-  return {static_cast<char*>(start) + kVectorBytes, ReleaseZeroed{total}};
+  char* const first = static_cast<char*>(start);
+  ZeroedMemory memory(first + kVectorBytes, ReleaseZeroed{total});
+  if (!fresh)
+    ForEachPiece(used, [=](size_t at, size_t count) { std::memset(first + at, 0, count); });
+  return memory;
+}
+
+void CopyBytes(const void* from, size_t bytes, void* to) {
+  ForEachPiece(bytes, [=](size_t at, size_t count) {
+    std::copy_n(static_cast<const char*>(from) + at, count, static_cast<char*>(to) + at);
+  });
 }
 
 void ReleaseZeroed::operator()(void* memory) const {

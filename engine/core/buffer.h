@@ -28,6 +28,9 @@ using ZeroedMemory = std::unique_ptr<void, ReleaseZeroed>;
 // Aligned zeros with a readable margin of one vector on either side. Throws std::bad_alloc.
 ZeroedMemory AllocateZeroed(size_t bytes);
 
+// On all threads, if there are many.
+void CopyBytes(const void* from, size_t bytes, void* to);
+
 // While one exists, large blocks are kept for reuse when they are freed. New memory first displaces
 // as much of them, so they do not raise the peak.
 class Recycling {

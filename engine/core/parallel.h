@@ -40,13 +40,23 @@ inline int RowsPerBlock(Extent extent, int work_per_pixel) {
       1, kBlockWork / std::max<int64_t>(1, int64_t{extent.width} * work_per_pixel)));
 }
 
+// A range of rows, which may reach beyond an image. By default, all.
+struct Rows {
+  Rows Widened(int margin) const { return {begin - margin, end + margin}; }
+  Rows Within(int rows) const { return {std::clamp(begin, 0, rows), std::clamp(end, 0, rows)}; }
+
+  int begin = INT32_MIN / 2;
+  int end = INT32_MAX - (1 << 26);
+};
+
 // Calls `body(row)` for each row, in parallel.
 template <class Body>
-void ForEachRow(Extent extent, int work_per_pixel, Body body) {
+void ForEachRow(Extent extent, int work_per_pixel, Body body, Rows rows = {}) {
   const int block = RowsPerBlock(extent, work_per_pixel);
-  ParallelFor(DivideRoundingUp(extent.rows(), block), [&](int index) {
-    const int end = std::min(extent.rows(), (index + 1) * block);
-    for (int row = index * block; row < end; ++row) body(row);
+  rows = rows.Within(extent.rows());
+  ParallelFor(DivideRoundingUp(rows.end - rows.begin, block), [&](int index) {
+    const int begin = rows.begin + index * block;
+    for (int row = begin, end = std::min(rows.end, begin + block); row < end; ++row) body(row);
   });
 }
 

@@ -65,10 +65,7 @@ class Planes {
 
   Planes Clone() const {
     Planes copy(extent_, channels_);
-    for (int row = 0; row < rows(); ++row) {
-      ThrowIfCancelled();
-      std::copy_n(Row(row), stride_ * channels_, copy.Row(row));
-    }
+    CopyBytes(values_.data(), values_.size() * sizeof(T), copy.values_.data());
     return copy;
   }
 

@@ -19,10 +19,10 @@ struct Term {
 
   // Adds K x to y, replaces that with its excess over the proximal map, and calls `next` for each
   // row.
-  void Ascend(const Image& x, double step, Image& y, RowWork next) const {
-    if (const RowPenalty* rows = penalty->by_rows()) {
-      return map->ApplyThen(x, kAdd, y, [&](int row) {
-        rows->ProxRow(step, ProxPart::kExcess, y, row);
+  void Ascend(const Image& x, double step, Image& y, Rows rows, RowWork next) const {
+    if (const RowPenalty* by_rows = penalty->by_rows()) {
+      return map->ApplyThen(x, kAdd, y, rows, [&](int row) {
+        by_rows->ProxRow(step, ProxPart::kExcess, y, row);
         next(row);
       });
     }
@@ -32,8 +32,9 @@ struct Term {
   }
 
   // The gradient of a smooth F at K x.
-  void Differentiate(const Image& x, Image& slope) const {
-    map->ApplyThen(x, {}, slope, [&](int row) { penalty->smooth()->Differentiate(slope, row); });
+  void Differentiate(const Image& x, Image& slope, Rows rows) const {
+    map->ApplyThen(x, {}, slope, rows,
+                   [&](int row) { penalty->smooth()->Differentiate(slope, row); });
   }
 
   double Value(const Image& x) const {

@@ -37,7 +37,7 @@ RowTaps TapsFor(const std::vector<BoundedTap>& filter, std::optional<Point> at, 
 }
 
 void Correlate(const BoundedFilters& filters, int channels, const Image& from, Blend blend,
-               Image& to, RowWork next) {
+               Image& to, Rows rows, RowWork next) {
   const Extent extent = to.extent();
   // Rows away from the borders share their taps.
   Point begin;
@@ -51,20 +51,23 @@ void Correlate(const BoundedFilters& filters, int channels, const Image& from, B
     }
   }
   const int work = channels * static_cast<int>(filters.size() * (1 + filters[0].size() / 8));
-  ForEachRow(extent, work, [&](int row) {
-    const Point at{0, row % extent.height, row / extent.height};
-    const bool inside = at.y >= begin.y && at.y < end.y && at.z >= begin.z && at.z < end.z;
-    for (int band = 0; band < std::ssize(filters); ++band) {
-      ThrowIfCancelled();
-      const RowTaps own = inside ? RowTaps() : TapsFor(filters[band], at, channels, from);
-      for (int channel = 0; channel < channels; ++channel) {
-        SumRowTaps(inside ? inner[band] : own,
-                   from.Row(at.z * from.extent().height + at.y, channel), blend, extent.width,
-                   to.Row(row, band * channels + channel));
-      }
-    }
-    next(row);
-  });
+  ForEachRow(
+      extent, work,
+      [&](int row) {
+        const Point at{0, row % extent.height, row / extent.height};
+        const bool inside = at.y >= begin.y && at.y < end.y && at.z >= begin.z && at.z < end.z;
+        for (int band = 0; band < std::ssize(filters); ++band) {
+          ThrowIfCancelled();
+          const RowTaps own = inside ? RowTaps() : TapsFor(filters[band], at, channels, from);
+          for (int channel = 0; channel < channels; ++channel) {
+            SumRowTaps(inside ? inner[band] : own,
+                       from.Row(at.z * from.extent().height + at.y, channel), blend, extent.width,
+                       to.Row(row, band * channels + channel));
+          }
+        }
+        next(row);
+      },
+      rows);
 }
 
 double LargestAbsoluteSum(const BoundedFilters& filters) {
@@ -105,11 +108,22 @@ class Bank final : public RowOperator {
     }
   }
 
-  void ApplyThen(const Image& from, Blend blend, Image& to, RowWork next) override {
-    Correlate(forward_, channels_, from, blend, to, next);
+  void ApplyThen(const Image& from, Blend blend, Image& to, Rows rows, RowWork next) override {
+    Correlate(forward_, channels_, from, blend, to, rows, next);
   }
-  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowWork next) override {
-    Correlate(backward_, channels_, from, blend, to, next);
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, Rows rows,
+                        RowWork next) override {
+    Correlate(backward_, channels_, from, blend, to, rows, next);
+  }
+
+  std::optional<int> RowReach() const override {
+    if (domain().extent != range().extent) return std::nullopt;
+    int reach = 0;
+    for (const auto& filter : forward_) {
+      for (const auto& [tap, begin, end] : filter)
+        reach = std::max(reach, std::abs(tap.offset.z * range().extent.height + tap.offset.y));
+    }
+    return reach;
   }
 
   // Schur's bound: the greatest absolute sum of a row, times that of a column.

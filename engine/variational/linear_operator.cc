@@ -15,15 +15,20 @@ class IdentityOperator final : public RowOperator {
  public:
   explicit IdentityOperator(Space space) : RowOperator(space, space) {}
 
-  void ApplyThen(const Image& from, Blend blend, Image& to, RowWork next) override {
-    ForEachRow(to.extent(), to.channels(), [&](int row) {
-      BlendInto(from, blend, to, row);
-      next(row);
-    });
+  void ApplyThen(const Image& from, Blend blend, Image& to, Rows rows, RowWork next) override {
+    ForEachRow(
+        to.extent(), to.channels(),
+        [&](int row) {
+          BlendInto(from, blend, to, row);
+          next(row);
+        },
+        rows);
   }
-  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowWork next) override {
-    ApplyThen(from, blend, to, next);
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, Rows rows,
+                        RowWork next) override {
+    ApplyThen(from, blend, to, rows, next);
   }
+  std::optional<int> RowReach() const override { return 0; }
   double NormSquared() override { return 1; }
   bool IsNearlyTight() const override { return true; }
   bool IsIdentity() const override { return true; }

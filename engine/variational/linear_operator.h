@@ -35,15 +35,20 @@ class LinearOperator {
   virtual void Apply(const Image& from, Blend blend, Image& to) = 0;
   virtual void ApplyAdjoint(const Image& from, Blend blend, Image& to) = 0;
 
-  // The same, and then `next` for each row of `to`. It must not change `from`.
-  virtual void ApplyThen(const Image& from, Blend blend, Image& to, RowWork next) {
+  // The same, and then `next` for each row of `to`. It must not change `from`. Only an
+  // operator with a RowReach() takes fewer `rows` than all.
+  virtual void ApplyThen(const Image& from, Blend blend, Image& to, Rows rows, RowWork next) {
     Apply(from, blend, to);
-    ForEachRow(to.extent(), to.channels(), next);
+    ForEachRow(to.extent(), to.channels(), next, rows);
   }
-  virtual void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowWork next) {
+  virtual void ApplyAdjointThen(const Image& from, Blend blend, Image& to, Rows rows,
+                                RowWork next) {
     ApplyAdjoint(from, blend, to);
-    ForEachRow(to.extent(), to.channels(), next);
+    ForEachRow(to.extent(), to.channels(), next, rows);
   }
+
+  // How far apart a row and those that it is made from may be, if both spaces have the same rows.
+  virtual std::optional<int> RowReach() const { return std::nullopt; }
 
   // An upper bound on the greatest eigenvalue of K'K.
   virtual double NormSquared() = 0;
@@ -75,13 +80,14 @@ class RowOperator : public LinearOperator {
   using LinearOperator::LinearOperator;
 
   void Apply(const Image& from, Blend blend, Image& to) final {
-    ApplyThen(from, blend, to, [](int /*row*/) {});
+    ApplyThen(from, blend, to, {}, [](int /*row*/) {});
   }
   void ApplyAdjoint(const Image& from, Blend blend, Image& to) final {
-    ApplyAdjointThen(from, blend, to, [](int /*row*/) {});
+    ApplyAdjointThen(from, blend, to, {}, [](int /*row*/) {});
   }
-  void ApplyThen(const Image& from, Blend blend, Image& to, RowWork next) override = 0;
-  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowWork next) override = 0;
+  void ApplyThen(const Image& from, Blend blend, Image& to, Rows rows, RowWork next) override = 0;
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, Rows rows,
+                        RowWork next) override = 0;
 };
 
 using Operator = std::shared_ptr<LinearOperator>;

@@ -1,4 +1,5 @@
 #include "engine/variational/proximal_solvers.h"
+#include "engine/variational/bands.h"
 
 #include <algorithm>
 #include <limits>
@@ -19,13 +20,13 @@ struct Dual {
         scaled(term.map->range().Zeros()),
         norm_squared(std::max(1e-12, term.map->NormSquared())) {}
 
-  void Ascend(const Image& x) {
-    term.Ascend(x, 1 / step, scaled, [](int /*row*/) {});
+  void Ascend(const Image& x, Rows rows) {
+    term.Ascend(x, 1 / step, scaled, rows, [](int /*row*/) {});
   }
 
   // x -= length * K'(dual variable), and then `next` for each row of x.
-  void Push(double length, Image& x, RowWork next) const {
-    term.map->ApplyAdjointThen(scaled, {-length * step, 1}, x, next);
+  void Push(double length, Image& x, Rows rows, RowWork next) const {
+    term.map->ApplyAdjointThen(scaled, {-length * step, 1}, x, rows, next);
   }
 
   Term term;
@@ -40,19 +41,29 @@ void ShareSteps(double primal_step, std::vector<Dual>& duals) {
     dual.step = 1 / (primal_step * static_cast<double>(duals.size()) * dual.norm_squared);
 }
 
-void PushAll(const std::vector<Dual>& duals, double length, Image& x, RowWork next) {
-  if (duals.empty()) ForEachRow(x.extent(), x.channels(), next);
+void PushAll(const std::vector<Dual>& duals, double length, Image& x, Rows rows, RowWork next) {
+  if (duals.empty()) ForEachRow(x.extent(), x.channels(), next, rows);
   for (const Dual& dual : duals) {
-    dual.Push(length, x, [&](int row) {
+    dual.Push(length, x, rows, [&](int row) {
       if (&dual == &duals.back()) next(row);
     });
   }
 }
 
+void BlendRows(const Image& from, Blend blend, Image& to, Rows rows) {
+  ForEachRow(
+      to.extent(), to.channels(), [&](int row) { BlendInto(from, blend, to, row); }, rows);
+}
+
+int IterationsAtOnce(const Bands& bands, int most) {
+  constexpr int kMostInABand = 5;
+  return bands.several() ? std::min(most, kMostInABand) : 1;
+}
+
 class ChambollePock final : public EnergySolver {
  public:
   ChambollePock(const Energy& energy, Image& x)
-      : EnergySolver(energy, x), extrapolated_(x.Clone()) {
+      : EnergySolver(energy, x), bands_(Space::Of(x), energy.Terms()), extrapolated_(x.Clone()) {
     for (const Term& term : energy.Terms()) {
       if (direct_ == nullptr && term.map->IsIdentity() && term.penalty->by_rows() != nullptr) {
         direct_ = term.penalty->by_rows();
@@ -67,17 +78,24 @@ class ChambollePock final : public EnergySolver {
     ShareSteps(primal_step_, duals_);
   }
 
-  int Step(int /*most*/) override {
-    for (Dual& dual : duals_) dual.Ascend(extrapolated_);
-    BlendInto(x_, {}, extrapolated_);
-    PushAll(duals_, primal_step_, x_, [this](int row) {
-      if (direct_ != nullptr) direct_->ProxRow(primal_step_, ProxPart::kPoint, x_, row);
-      BlendInto(x_, {2, -1}, extrapolated_, row);
+  int Step(int most) override {
+    const int iterations = IterationsAtOnce(bands_, most);
+    bands_.ForEach([&](Rows band) {
+      for (int iteration = 0; iteration < iterations; ++iteration) {
+        bands_.Trail(band);
+        for (Dual& dual : duals_) dual.Ascend(extrapolated_, band);
+        BlendRows(x_, {}, extrapolated_, bands_.Trail(band));
+        PushAll(duals_, primal_step_, x_, band, [this](int row) {
+          if (direct_ != nullptr) direct_->ProxRow(primal_step_, ProxPart::kPoint, x_, row);
+          BlendInto(x_, {2, -1}, extrapolated_, row);
+        });
+      }
     });
-    return 1;
+    return iterations;
   }
 
  private:
+  Bands bands_;
   Image extrapolated_;
   const RowPenalty* direct_ = nullptr;  // Taken in the primal step.
   std::vector<Dual> duals_;
@@ -87,7 +105,11 @@ class ChambollePock final : public EnergySolver {
 class AcceleratedGradient final : public EnergySolver {
  public:
   AcceleratedGradient(const Energy& energy, Image& x)
-      : EnergySolver(energy, x), ahead_(x.Clone()), next_(x.Clone()), turns_(x.rows()) {
+      : EnergySolver(energy, x),
+        bands_(Space::Of(x), energy.Terms()),
+        ahead_(x.Clone()),
+        next_(x.Clone()),
+        turns_(x.rows()) {
     double lipschitz = 1e-12;
     for (const Term& term : energy.Terms()) {
       if (const SmoothPenalty* smooth = term.penalty->smooth()) {
@@ -104,32 +126,14 @@ class AcceleratedGradient final : public EnergySolver {
     ShareSteps(exact_ ? step_ : step_ / 1.9, duals_);
   }
 
-  int Step(int /*most*/) override {
-    for (auto& [term, values] : slopes_) {
-      term.Differentiate(ahead_, values);
-      term.map->ApplyAdjoint(values, {-step_, 1}, next_);
-    }
-    for (int round = 0; !duals_.empty(); ++round) {
-      BlendInto(next_, {}, trial_);
-      PushAll(duals_, step_, trial_, [](int /*row*/) {});
-      if (round == (exact_ ? 1 : dual_steps_)) break;
-      for (Dual& dual : duals_) dual.Ascend(trial_);
-    }
-    Image& move = duals_.empty() ? next_ : trial_;
-    std::swap(x_, move);
-    ForEachRow(x_.extent(), x_.channels(), [&](int row) {
-      BlendInto(x_, {1, -1}, move, row);
-      BlendInto(x_, kSubtract, ahead_, row);
-      turns_[row] = Dot(ahead_, move, row);
+  int Step(int most) override {
+    const int iterations = IterationsAtOnce(bands_, most);
+    bands_.ForEach([&](Rows band) {
+      for (int run = run_; run < run_ + iterations; ++run) Iterate(run / (run + 3.0), band);
     });
     // Momentum starts again when it points uphill (O'Donoghue and Candes 2015).
-    run_ = std::accumulate(turns_.begin(), turns_.end(), 0.0) > 0 ? 0 : run_ + 1;
-    ForEachRow(x_.extent(), x_.channels(), [&](int row) {
-      BlendInto(x_, {}, ahead_, row);
-      BlendInto(move, {run_ / (run_ + 3.0), 1}, ahead_, row);
-      BlendInto(ahead_, {}, next_, row);
-    });
-    return 1;
+    run_ = std::accumulate(turns_.begin(), turns_.end(), 0.0) > 0 ? 0 : run_ + iterations;
+    return iterations;
   }
 
   // A rise shows that the proximal maps are too rough.
@@ -143,6 +147,33 @@ class AcceleratedGradient final : public EnergySolver {
   }
 
  private:
+  void Iterate(double momentum, Rows& band) {
+    for (auto& [term, values] : slopes_) {
+      term.Differentiate(ahead_, values, bands_.Trail(band));
+      term.map->ApplyAdjointThen(values, {-step_, 1}, next_, bands_.Trail(band),
+                                 [](int /*row*/) {});
+    }
+    for (int round = 0; !duals_.empty(); ++round) {
+      BlendRows(next_, {}, trial_, bands_.Trail(band));
+      PushAll(duals_, step_, trial_, band, [](int /*row*/) {});
+      if (round == (exact_ ? 1 : dual_steps_)) break;
+      bands_.Trail(band);
+      for (Dual& dual : duals_) dual.Ascend(trial_, band);
+    }
+    const Image& moved = duals_.empty() ? next_ : trial_;
+    const auto extrapolate = [&](int row) {
+      BlendInto(moved, {1, -1}, x_, row);
+      BlendInto(moved, kSubtract, ahead_, row);
+      turns_[row] = Dot(ahead_, x_, row);
+      BlendInto(x_, {momentum}, ahead_, row);
+      BlendInto(moved, {}, x_, row);
+      BlendInto(x_, kAdd, ahead_, row);
+      BlendInto(ahead_, {}, next_, row);
+    };
+    ForEachRow(x_.extent(), x_.channels(), extrapolate, band);
+  }
+
+  Bands bands_;
   Image ahead_;  // Where the gradient is taken.
   Image next_;   // The same, until the gradient step.
   Image trial_;  // After the proximal step, if there is one.
@@ -153,7 +184,7 @@ class AcceleratedGradient final : public EnergySolver {
   bool exact_;
   int dual_steps_ = 3;
   double last_energy_ = std::numeric_limits<double>::infinity();
-  int run_ = 0;  // Iterations since the last restart.
+  int run_ = 1;  // Iterations since the last restart.
 };
 
 }  // namespace

@@ -18,6 +18,11 @@ void QuadraticFit::Add(const Term& term, Model model, double stiffness) {
   if (model == Model::kTangent) term.penalty->smooth()->KeepTangents(range.extent);
   row_sums_.resize(
       std::max({row_sums_.size(), size_t{1} * range.extent.rows(), size_t{1} * residual_.rows()}));
+  // A multiplier must take one step an iteration, but the bands' terms overlap.
+  std::vector<Term> terms;
+  for (const Part& part : parts_) terms.push_back(part.term);
+  const bool split = std::ranges::count(parts_, Model::kSplit, &Part::model) > 0;
+  bands_ = split ? Bands() : Bands(Space::Of(residual_), terms);
 }
 
 void QuadraticFit::AddData(const Term& data) {
@@ -34,7 +39,8 @@ bool QuadraticFit::IsDamping(const Part& part) const {
 
 double QuadraticFit::TakeSum() {
   double sum = 0;
-  for (double& part : row_sums_) sum += std::exchange(part, 0);
+  const Rows rows = touched_.Within(static_cast<int>(row_sums_.size()));
+  for (int row = rows.begin; row < rows.end; ++row) sum += std::exchange(row_sums_[row], 0);
   return sum;
 }
 
@@ -44,15 +50,15 @@ void QuadraticFit::FindDescent(const Image& x, double damping, const Image* lead
     if (part.model == Model::kSplit) {
       // The new split variable less the new multiplier is K x + old multiplier - 2 new multiplier.
       BlendInto(part.multiplier, {-part.curvature}, part.values);
-      term.Ascend(x, 1 / part.curvature, part.multiplier, [&](int row) {
+      term.Ascend(x, 1 / part.curvature, part.multiplier, {}, [&](int row) {
         BlendInto(part.multiplier, {2 * part.curvature, 1}, part.values, row);
       });
     } else {
-      term.Differentiate(x, part.values);
+      term.Differentiate(x, part.values, touched_);
       part.curvature = term.penalty->smooth()->MaxCurvature();
     }
     const double keep = &part == &parts_.front() ? 0 : 1;
-    term.map->ApplyAdjointThen(part.values, {-1, keep}, residual_, [&](int row) {
+    term.map->ApplyAdjointThen(part.values, {-1, keep}, residual_, band_, [&](int row) {
       if (&part != &parts_.back()) return;
       if (lead != nullptr) BlendInto(*lead, {-damping, 1}, residual_, row);
       row_sums_[row] = Dot(residual_, residual_, row);
@@ -61,13 +67,16 @@ void QuadraticFit::FindDescent(const Image& x, double damping, const Image* lead
 }
 
 double QuadraticFit::Turn(double keep, double damping) {
-  ForEachRow(direction_.extent(), direction_.channels(), [&](int row) {
-    BlendInto(residual_, {1, keep}, direction_, row);
-    if (damping > 0) row_sums_[row] = damping * Dot(direction_, direction_, row);
-  });
+  ForEachRow(
+      direction_.extent(), direction_.channels(),
+      [&](int row) {
+        BlendInto(residual_, {1, keep}, direction_, row);
+        if (damping > 0) row_sums_[row] = damping * Dot(direction_, direction_, row);
+      },
+      band_);
   for (Part& part : parts_) {
     if (IsDamping(part)) continue;
-    part.term.curvature_map().ApplyThen(direction_, {}, part.values, [&](int row) {
+    part.term.curvature_map().ApplyThen(direction_, {}, part.values, touched_, [&](int row) {
       row_sums_[row] += part.model == Model::kTangent
                             ? part.term.penalty->smooth()->Curve(part.values, row)
                             : part.curvature * Dot(part.values, part.values, row);
@@ -86,11 +95,11 @@ void QuadraticFit::Advance(double length, double damping, Image& x, Image* lead,
   };
   const Part* final_part = nullptr;
   for (const Part& part : parts_) final_part = last || IsDamping(part) ? final_part : &part;
-  if (final_part == nullptr) return ForEachRow(x.extent(), x.channels(), move);
+  if (final_part == nullptr) return ForEachRow(x.extent(), x.channels(), move, band_);
   for (const Part& part : parts_) {
     if (IsDamping(part)) continue;
     const double gain = part.model == Model::kTangent ? 1 : part.curvature;
-    part.term.curvature_map().ApplyAdjointThen(part.values, {-length * gain, 1}, residual_,
+    part.term.curvature_map().ApplyAdjointThen(part.values, {-length * gain, 1}, residual_, band_,
                                                [&](int row) {
                                                  if (&part == final_part) move(row);
                                                });
@@ -98,6 +107,19 @@ void QuadraticFit::Advance(double length, double damping, Image& x, Image* lead,
 }
 
 void QuadraticFit::Improve(Image& x, int steps, double damping, Image* lead) {
+  const auto improve = [&](Rows band) {
+    band_ = band;
+    touched_ = band.Widened(bands_.reach());
+    const Rows read = touched_.Widened(bands_.reach());
+    for (const Rows still : {Rows{read.begin, band.begin}, Rows{band.end, read.end}})
+      ForEachRow(
+          x.extent(), x.channels(), [&](int row) { BlendInto(x, {0}, direction_, row); }, still);
+    ImproveBand(x, steps, damping, lead);
+  };
+  bands_.ForEach(improve, std::exchange(staggered_, !staggered_));
+}
+
+void QuadraticFit::ImproveBand(Image& x, int steps, double damping, Image* lead) {
   FindDescent(x, damping, lead);
   for (const Part& part : parts_)
     damping += IsDamping(part) ? part.curvature * part.term.map->NormSquared() : 0;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "engine/variational/energy.h"
+#include "engine/variational/bands.h"
 
 namespace gibbs {
 
@@ -25,7 +25,7 @@ class QuadraticFit {
   void AddData(const Term& data);
 
   // Adds damping |x - centre|^2 / 2 to the sum, where `lead`, unless null, is x - centre
-  // and stays so.
+  // and stays so. Without split terms, a large image is improved band by band.
   void Improve(Image& x, int steps, double damping = 0, Image* lead = nullptr);
 
  private:
@@ -40,6 +40,7 @@ class QuadraticFit {
   // Then the curvature acts on x as on K x, and needs no products with K.
   bool IsDamping(const Part& part) const;
 
+  void ImproveBand(Image& x, int steps, double damping, Image* lead);
   // Both leave the square of each row of the residual in `row_sums_`.
   void FindDescent(const Image& x, double damping, const Image* lead);
   void Advance(double length, double damping, Image& x, Image* lead, bool last);
@@ -48,6 +49,10 @@ class QuadraticFit {
   double Turn(double keep, double damping);
   double TakeSum();
 
+  Bands bands_;
+  bool staggered_ = false;
+  Rows band_;     // The rows that move.
+  Rows touched_;  // Those of the terms' values that depend on them.
   std::vector<double> row_sums_;
   std::vector<Part> parts_;
   Image residual_;

@@ -68,6 +68,12 @@ def test_errors_name_their_cause():
             call()
 
 
+def test_masked_values_are_not_taken_for_data():
+    with pytest.raises(ValueError, match="denoise.image: masked values"):
+        package.denoise(np.ma.masked_less(PICTURE, 100))
+    assert np.array_equal(package.denoise(np.ma.array(PICTURE)), package.denoise(PICTURE))
+
+
 def test_progress_suits_tqdm_and_an_exception_frees_the_server(server):
     with tqdm.tqdm(file=io.StringIO()) as bar:
         package.denoise(PICTURE, prior="tv", progress=bar)
