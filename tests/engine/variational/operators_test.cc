@@ -104,6 +104,20 @@ TEST(Blur, VariesBetweenTheCentresOfItsCells) {
             (std::vector<float>{1, 1, 1.5, 2.5, 3.5, 4.5, 5, 5}));
 }
 
+TEST(Fourier, TurnsAWaveIntoOnePeakAtPrimeSizesToo) {
+  for (const Extent extent : {Extent{64, 12}, {83, 202}}) {
+    const Image wave = Fill<float>(extent, 2, [&](int y, int x, int part) {
+      return std::cos(std::numbers::pi *
+                      (10.0 * x / extent.width + 6.0 * y / extent.height - part / 2.0));
+    });
+    const Image peak = Fill<float>(extent, 2, [&](int y, int x, int part) {
+      return y == 3 && x == 5 && part == 0 ? std::sqrt(extent.pixels()) : 0;
+    });
+    EXPECT_LT(RootMeanSquare((*Fourier(extent))(wave), peak), 1e-5);
+    EXPECT_LT(RootMeanSquare(Fourier(extent)->Adjoint(peak), wave), 1e-5);
+  }
+}
+
 TEST(Radon, GivesTheLineIntegralsOfAGaussian) {
   constexpr double kWidth = 4;
   const std::vector<double> angles = {0, 0.5, 1.2, 2.4, 4};
