@@ -92,11 +92,11 @@ class Spares {
 
 // Isolated, so that a thread that waits here takes on no other task of its caller's loop.
 void ForEachPiece(size_t bytes, absl::FunctionRef<void(size_t start, size_t count)> use) {
-  if (bytes <= 4 * kHugePageBytes) return use(0, bytes);
+  if (bytes < kMappedBytes) return use(0, bytes);
+  const size_t size = std::min(kHugePageBytes, RoundUp(bytes / 4, kVectorBytes));
   tbb::this_task_arena::isolate([=] {
-    ParallelFor(static_cast<int>(DivideRoundingUp(bytes, kHugePageBytes)), [=](int piece) {
-      use(piece * kHugePageBytes, std::min(kHugePageBytes, bytes - piece * kHugePageBytes));
-    });
+    ParallelFor(static_cast<int>(DivideRoundingUp(bytes, size)),
+                [=](int piece) { use(piece * size, std::min(size, bytes - piece * size)); });
   });
 }
 

@@ -41,23 +41,28 @@ inline int RowsPerBlock(Extent extent, int work_per_pixel) {
 }
 
 // A range of rows, which may reach beyond an image. By default, all.
-struct Rows {
-  Rows Widened(int margin) const { return {begin - margin, end + margin}; }
-  Rows Within(int rows) const { return {std::clamp(begin, 0, rows), std::clamp(end, 0, rows)}; }
+struct RowRange {
+  RowRange Widened(int margin) const { return {begin - margin, end + margin}; }
+  RowRange Within(int rows) const { return {std::clamp(begin, 0, rows), std::clamp(end, 0, rows)}; }
 
-  int begin = INT32_MIN / 2;
-  int end = INT32_MAX - (1 << 26);
+  int begin = 0;
+  int end = INT32_MAX - (1 << 26);  // With room to widen.
 };
 
-// Calls `body(row)` for each row, in parallel.
+// Calls `body(row)` for each row in the range, in parallel.
 template <class Body>
-void ForEachRow(Extent extent, int work_per_pixel, Body body, Rows rows = {}) {
+void ForEachRowIn(RowRange rows, Extent extent, int work_per_pixel, Body body) {
   const int block = RowsPerBlock(extent, work_per_pixel);
   rows = rows.Within(extent.rows());
   ParallelFor(DivideRoundingUp(rows.end - rows.begin, block), [&](int index) {
     const int begin = rows.begin + index * block;
     for (int row = begin, end = std::min(rows.end, begin + block); row < end; ++row) body(row);
   });
+}
+
+template <class Body>
+void ForEachRow(Extent extent, int work_per_pixel, Body body) {
+  ForEachRowIn({}, extent, work_per_pixel, body);
 }
 
 // Calls `body(row, sum)` for each row and joins the partial sums with `+=`, in an order that does

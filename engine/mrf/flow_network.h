@@ -4,14 +4,10 @@
 #include <memory>
 #include <tuple>
 
+#include "engine/core/parallel.h"
 #include "engine/mrf/model.h"
 
 namespace gibbs {
-
-struct RowRange {
-  int begin = 0;
-  int end = 0;
-};
 
 // A minimum-cut problem in residual form, with capacities of the integer type C. The caller fills
 // the arrays and may read the residuals back. An edge list has one row and one direction.

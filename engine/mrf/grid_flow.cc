@@ -125,7 +125,7 @@ class GridFlow final : public FlowNetwork<C> {
   bool Scan() {
     std::atomic<bool> any_excess = false;
     const Vector zero = hn::Zero(kTag);
-    ForEachRowIn(rows_, extent_.width, 1, [&](int row) HWY_ATTR {
+    ForEachRowIn(rows_, extent_, 1, [&](int row) HWY_ATTR {
       uint64_t excess = 0;
       const Tile* tiles = &TileAt(row, 0);
       for (int index = 0; index < flood_.words_per_row(); ++index) {

@@ -32,9 +32,8 @@ class Cutter final : public MoveCutter {
   }
 
   bool Cut(Move move, const Labeling& labeling, RowRange rows) override {
-    const int width = model_.extent().width;
     const RowRange tails = {std::max(0, rows.begin - reach_), rows.end};
-    ForEachRowIn({tails.begin, std::min(labeling.rows(), rows.end + reach_)}, width, 2,
+    ForEachRowIn(rows.Widened(reach_), model_.extent(), 2,
                  [&](int row) HWY_ATTR { SetUnaryGains(move, labeling.Row(row), row); });
     ForAlternateBands(tails, std::max(2 * reach_, RowsPerBlock(model_.extent(), 4)),
                       [&](RowRange band) HWY_ATTR {
@@ -45,7 +44,7 @@ class Cutter final : public MoveCutter {
                       });
     if (!network_->Solve(rows)) return false;
     if (flows_.empty()) return true;
-    ForEachRowIn(tails, width, 1, [&](int row) HWY_ATTR {
+    ForEachRowIn(tails, model_.extent(), 1, [&](int row) HWY_ATTR {
       ForEachEdgeRun(labeling, row, [&](const EdgeRun& run) HWY_ATTR { KeepFlows(move, run); });
     });
     return true;

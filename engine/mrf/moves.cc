@@ -77,9 +77,7 @@ void MoveMaking::Expand(Move move, int last_run) {
   const int rows = labeling_.rows();
   const int reach = RowReach(model_.extent(), model_.topology());
   const int margin = std::max(kMarginRows, 2 * reach);
-  const auto widen = [rows](RowRange range, int by) {
-    return RowRange{std::max(0, range.begin - by), std::min(rows, range.end + by)};
-  };
+  const auto widen = [rows](RowRange range, int by) { return range.Widened(by).Within(rows); };
   for (int row = 0; row < rows; ++row) {
     if (row_changed_[row] <= last_run) continue;
     RowRange window = {row, row + 1};
@@ -135,7 +133,7 @@ bool MoveMaking::CutTouches(RowRange rows) const {
 
 void MoveMaking::Apply(Move move, RowRange rows) {
   const int width = labeling_.width();
-  ForEachRowIn(rows, width, 1, [&](int row) {
+  ForEachRowIn(rows, labeling_.extent(), 1, [&](int row) {
     const uint64_t* side = cutter_->SourceSide(row);
     Label* labels = labeling_.Row(row);
     bool changed = false;
@@ -167,9 +165,9 @@ void MoveMaking::FindLabelRows() {
   label_rows_.assign(model_.labels(), {labeling_.rows(), 0});
   for (int row = 0; row < labeling_.rows(); ++row) {
     ThrowIfCancelled();
-    for (int x = 0; x < labeling_.width(); ++x) {
-      RowRange& rows = label_rows_[labeling_.Row(row)[x]];
-      rows = Union(rows, {row, row + 1});
+    for (const Label label : std::span(labeling_.Row(row), labeling_.width())) {
+      RowRange& rows = label_rows_[label];
+      if (rows.end <= row) rows = Union(rows, {row, row + 1});
     }
   }
 }

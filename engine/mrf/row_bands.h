@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/core/parallel.h"
-#include "engine/mrf/flow_network.h"
 
 namespace gibbs {
 
@@ -18,13 +17,6 @@ void ForAlternateBands(RowRange rows, int band_rows, Use use) {
       use(RowRange{begin, std::min(rows.end, begin + band_rows)});
     });
   }
-}
-
-// Calls `use(row)` for the rows of a range, in parallel.
-template <class Use>
-void ForEachRowIn(RowRange rows, int width, int work_per_pixel, Use use) {
-  ForEachRow({width, rows.end - rows.begin}, work_per_pixel,
-             [&](int row) { use(rows.begin + row); });
 }
 
 }  // namespace gibbs

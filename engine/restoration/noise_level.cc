@@ -75,8 +75,7 @@ NoiseLevel FromBlocks(const Image& image, const Image& weights, int channel) {
   const int64_t down = extent.height / (kSide / 2) - 1;
   const int64_t total = across * down * extent.depth;
   std::vector<BlockPower> blocks(std::min<int64_t>(total, kMaxBlocks));
-  NoiseLevel level;
-  for (int64_t i = 0; i < std::ssize(blocks); ++i) {
+  ForEachRow({kSide * kSide, static_cast<int>(blocks.size())}, kSide, [&](int64_t i) {
     // Evenly spread rows, and columns by the golden ratio, so no pattern of the image is favoured.
     const int64_t line = i * total / std::ssize(blocks) / across;
     const double column = std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0);
@@ -87,8 +86,10 @@ NoiseLevel FromBlocks(const Image& image, const Image& weights, int channel) {
         MeasureBlock(image, weights, channel,
                      static_cast<int>(line / down * extent.height + line % down * kSide / 2),
                      static_cast<int>(left * kSide / 2));
-    level.detail += std::sqrt(blocks[i].coarse) / static_cast<double>(blocks.size());
-  }
+  });
+  NoiseLevel level;
+  for (const BlockPower& block : blocks)
+    level.detail += std::sqrt(block.coarse) / static_cast<double>(blocks.size());
   // Filled values are smooth, so only the blocks that have the fewest are compared.
   std::vector<double> shares(blocks.size());
   std::ranges::transform(blocks, shares.begin(), &BlockPower::known);

@@ -22,8 +22,8 @@ Bands::Bands(Space unknown, const std::vector<Term>& terms) {
   reach_ = reach;
 }
 
-void Bands::ForEach(absl::FunctionRef<void(Rows)> use, bool staggered) const {
-  Rows band;
+void Bands::ForEach(absl::FunctionRef<void(RowRange)> use, bool staggered) const {
+  RowRange band;
   for (int seam = staggered ? height_ / 2 : height_; seam < rows_; seam += height_) {
     use({band.begin, seam});
     band.begin = seam;
@@ -31,9 +31,9 @@ void Bands::ForEach(absl::FunctionRef<void(Rows)> use, bool staggered) const {
   use(band);
 }
 
-Rows Bands::Trail(Rows& band) const {
+RowRange Bands::Trail(RowRange& band) const {
   band.begin = std::max(0, band.begin - reach_);
-  if (band.end != Rows().end) band.end = std::max(0, band.end - reach_);
+  if (band.end != RowRange().end) band.end = std::max(0, band.end - reach_);
   return band;
 }
 

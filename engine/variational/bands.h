@@ -21,11 +21,11 @@ class Bands {
 
   // From the top down. The first and last are open-ended, so the bands still cover the image if all
   // are moved alike. `staggered` puts their seams halfway between the usual ones.
-  void ForEach(absl::FunctionRef<void(Rows)> use, bool staggered = false) const;
+  void ForEach(absl::FunctionRef<void(RowRange)> use, bool staggered = false) const;
 
   // The band for the next pass, which then sees only finished rows of the last: the result is that
   // of whole passes.
-  Rows Trail(Rows& band) const;
+  RowRange Trail(RowRange& band) const;
 
  private:
   int rows_ = 0;

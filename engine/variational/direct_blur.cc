@@ -104,10 +104,11 @@ class Convolution final : public RowOperator {
     }
   }
 
-  void ApplyThen(const Image& from, Blend blend, Image& to, Rows /*all*/, RowWork next) override {
+  void ApplyThen(const Image& from, Blend blend, Image& to, RowRange /*all*/,
+                 RowWork next) override {
     forward_.Apply(from, range().channels, blend, to, next);
   }
-  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, Rows /*all*/,
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowRange /*all*/,
                         RowWork next) override {
     backward_.Apply(from, range().channels, blend, to, next);
   }

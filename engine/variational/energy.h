@@ -19,7 +19,7 @@ struct Term {
 
   // Adds K x to y, replaces that with its excess over the proximal map, and calls `next` for each
   // row.
-  void Ascend(const Image& x, double step, Image& y, Rows rows, RowWork next) const {
+  void Ascend(const Image& x, double step, Image& y, RowRange rows, RowWork next) const {
     if (const RowPenalty* by_rows = penalty->by_rows()) {
       return map->ApplyThen(x, kAdd, y, rows, [&](int row) {
         by_rows->ProxRow(step, ProxPart::kExcess, y, row);
@@ -32,7 +32,7 @@ struct Term {
   }
 
   // The gradient of a smooth F at K x.
-  void Differentiate(const Image& x, Image& slope, Rows rows) const {
+  void Differentiate(const Image& x, Image& slope, RowRange rows) const {
     map->ApplyThen(x, {}, slope, rows,
                    [&](int row) { penalty->smooth()->Differentiate(slope, row); });
   }

@@ -37,7 +37,7 @@ RowTaps TapsFor(const std::vector<BoundedTap>& filter, std::optional<Point> at, 
 }
 
 void Correlate(const BoundedFilters& filters, int channels, const Image& from, Blend blend,
-               Image& to, Rows rows, RowWork next) {
+               Image& to, RowRange rows, RowWork next) {
   const Extent extent = to.extent();
   // Rows away from the borders share their taps.
   Point begin;
@@ -51,23 +51,20 @@ void Correlate(const BoundedFilters& filters, int channels, const Image& from, B
     }
   }
   const int work = channels * static_cast<int>(filters.size() * (1 + filters[0].size() / 8));
-  ForEachRow(
-      extent, work,
-      [&](int row) {
-        const Point at{0, row % extent.height, row / extent.height};
-        const bool inside = at.y >= begin.y && at.y < end.y && at.z >= begin.z && at.z < end.z;
-        for (int band = 0; band < std::ssize(filters); ++band) {
-          ThrowIfCancelled();
-          const RowTaps own = inside ? RowTaps() : TapsFor(filters[band], at, channels, from);
-          for (int channel = 0; channel < channels; ++channel) {
-            SumRowTaps(inside ? inner[band] : own,
-                       from.Row(at.z * from.extent().height + at.y, channel), blend, extent.width,
-                       to.Row(row, band * channels + channel));
-          }
-        }
-        next(row);
-      },
-      rows);
+  ForEachRowIn(rows, extent, work, [&](int row) {
+    const Point at{0, row % extent.height, row / extent.height};
+    const bool inside = at.y >= begin.y && at.y < end.y && at.z >= begin.z && at.z < end.z;
+    for (int band = 0; band < std::ssize(filters); ++band) {
+      ThrowIfCancelled();
+      const RowTaps own = inside ? RowTaps() : TapsFor(filters[band], at, channels, from);
+      for (int channel = 0; channel < channels; ++channel) {
+        SumRowTaps(inside ? inner[band] : own,
+                   from.Row(at.z * from.extent().height + at.y, channel), blend, extent.width,
+                   to.Row(row, band * channels + channel));
+      }
+    }
+    next(row);
+  });
 }
 
 double LargestAbsoluteSum(const BoundedFilters& filters) {
@@ -108,10 +105,10 @@ class Bank final : public RowOperator {
     }
   }
 
-  void ApplyThen(const Image& from, Blend blend, Image& to, Rows rows, RowWork next) override {
+  void ApplyThen(const Image& from, Blend blend, Image& to, RowRange rows, RowWork next) override {
     Correlate(forward_, channels_, from, blend, to, rows, next);
   }
-  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, Rows rows,
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowRange rows,
                         RowWork next) override {
     Correlate(backward_, channels_, from, blend, to, rows, next);
   }

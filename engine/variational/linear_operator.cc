@@ -15,16 +15,13 @@ class IdentityOperator final : public RowOperator {
  public:
   explicit IdentityOperator(Space space) : RowOperator(space, space) {}
 
-  void ApplyThen(const Image& from, Blend blend, Image& to, Rows rows, RowWork next) override {
-    ForEachRow(
-        to.extent(), to.channels(),
-        [&](int row) {
-          BlendInto(from, blend, to, row);
-          next(row);
-        },
-        rows);
+  void ApplyThen(const Image& from, Blend blend, Image& to, RowRange rows, RowWork next) override {
+    ForEachRowIn(rows, to.extent(), to.channels(), [&](int row) {
+      BlendInto(from, blend, to, row);
+      next(row);
+    });
   }
-  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, Rows rows,
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowRange rows,
                         RowWork next) override {
     ApplyThen(from, blend, to, rows, next);
   }

@@ -37,14 +37,14 @@ class LinearOperator {
 
   // The same, and then `next` for each row of `to`. It must not change `from`. Only an
   // operator with a RowReach() takes fewer `rows` than all.
-  virtual void ApplyThen(const Image& from, Blend blend, Image& to, Rows rows, RowWork next) {
+  virtual void ApplyThen(const Image& from, Blend blend, Image& to, RowRange rows, RowWork next) {
     Apply(from, blend, to);
-    ForEachRow(to.extent(), to.channels(), next, rows);
+    ForEachRowIn(rows, to.extent(), to.channels(), next);
   }
-  virtual void ApplyAdjointThen(const Image& from, Blend blend, Image& to, Rows rows,
+  virtual void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowRange rows,
                                 RowWork next) {
     ApplyAdjoint(from, blend, to);
-    ForEachRow(to.extent(), to.channels(), next, rows);
+    ForEachRowIn(rows, to.extent(), to.channels(), next);
   }
 
   // How far apart a row and those that it is made from may be, if both spaces have the same rows.
@@ -85,8 +85,9 @@ class RowOperator : public LinearOperator {
   void ApplyAdjoint(const Image& from, Blend blend, Image& to) final {
     ApplyAdjointThen(from, blend, to, {}, [](int /*row*/) {});
   }
-  void ApplyThen(const Image& from, Blend blend, Image& to, Rows rows, RowWork next) override = 0;
-  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, Rows rows,
+  void ApplyThen(const Image& from, Blend blend, Image& to, RowRange rows,
+                 RowWork next) override = 0;
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowRange rows,
                         RowWork next) override = 0;
 };
 

@@ -20,12 +20,12 @@ struct Dual {
         scaled(term.map->range().Zeros()),
         norm_squared(std::max(1e-12, term.map->NormSquared())) {}
 
-  void Ascend(const Image& x, Rows rows) {
+  void Ascend(const Image& x, RowRange rows) {
     term.Ascend(x, 1 / step, scaled, rows, [](int /*row*/) {});
   }
 
   // x -= length * K'(dual variable), and then `next` for each row of x.
-  void Push(double length, Image& x, Rows rows, RowWork next) const {
+  void Push(double length, Image& x, RowRange rows, RowWork next) const {
     term.map->ApplyAdjointThen(scaled, {-length * step, 1}, x, rows, next);
   }
 
@@ -41,8 +41,8 @@ void ShareSteps(double primal_step, std::vector<Dual>& duals) {
     dual.step = 1 / (primal_step * static_cast<double>(duals.size()) * dual.norm_squared);
 }
 
-void PushAll(const std::vector<Dual>& duals, double length, Image& x, Rows rows, RowWork next) {
-  if (duals.empty()) ForEachRow(x.extent(), x.channels(), next, rows);
+void PushAll(const std::vector<Dual>& duals, double length, Image& x, RowRange rows, RowWork next) {
+  if (duals.empty()) ForEachRowIn(rows, x.extent(), x.channels(), next);
   for (const Dual& dual : duals) {
     dual.Push(length, x, rows, [&](int row) {
       if (&dual == &duals.back()) next(row);
@@ -50,9 +50,8 @@ void PushAll(const std::vector<Dual>& duals, double length, Image& x, Rows rows,
   }
 }
 
-void BlendRows(const Image& from, Blend blend, Image& to, Rows rows) {
-  ForEachRow(
-      to.extent(), to.channels(), [&](int row) { BlendInto(from, blend, to, row); }, rows);
+void BlendRows(const Image& from, Blend blend, Image& to, RowRange rows) {
+  ForEachRowIn(rows, to.extent(), to.channels(), [&](int row) { BlendInto(from, blend, to, row); });
 }
 
 int IterationsAtOnce(const Bands& bands, int most) {
@@ -80,7 +79,7 @@ class ChambollePock final : public EnergySolver {
 
   int Step(int most) override {
     const int iterations = IterationsAtOnce(bands_, most);
-    bands_.ForEach([&](Rows band) {
+    bands_.ForEach([&](RowRange band) {
       for (int iteration = 0; iteration < iterations; ++iteration) {
         bands_.Trail(band);
         for (Dual& dual : duals_) dual.Ascend(extrapolated_, band);
@@ -128,7 +127,7 @@ class AcceleratedGradient final : public EnergySolver {
 
   int Step(int most) override {
     const int iterations = IterationsAtOnce(bands_, most);
-    bands_.ForEach([&](Rows band) {
+    bands_.ForEach([&](RowRange band) {
       for (int run = run_; run < run_ + iterations; ++run) Iterate(run / (run + 3.0), band);
     });
     // Momentum starts again when it points uphill (O'Donoghue and Candes 2015).
@@ -147,7 +146,7 @@ class AcceleratedGradient final : public EnergySolver {
   }
 
  private:
-  void Iterate(double momentum, Rows& band) {
+  void Iterate(double momentum, RowRange& band) {
     for (auto& [term, values] : slopes_) {
       term.Differentiate(ahead_, values, bands_.Trail(band));
       term.map->ApplyAdjointThen(values, {-step_, 1}, next_, bands_.Trail(band),
@@ -170,7 +169,7 @@ class AcceleratedGradient final : public EnergySolver {
       BlendInto(x_, kAdd, ahead_, row);
       BlendInto(ahead_, {}, next_, row);
     };
-    ForEachRow(x_.extent(), x_.channels(), extrapolate, band);
+    ForEachRowIn(band, x_.extent(), x_.channels(), extrapolate);
   }
 
   Bands bands_;

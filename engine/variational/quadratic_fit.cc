@@ -39,7 +39,7 @@ bool QuadraticFit::IsDamping(const Part& part) const {
 
 double QuadraticFit::TakeSum() {
   double sum = 0;
-  const Rows rows = touched_.Within(static_cast<int>(row_sums_.size()));
+  const RowRange rows = touched_.Within(static_cast<int>(row_sums_.size()));
   for (int row = rows.begin; row < rows.end; ++row) sum += std::exchange(row_sums_[row], 0);
   return sum;
 }
@@ -67,13 +67,10 @@ void QuadraticFit::FindDescent(const Image& x, double damping, const Image* lead
 }
 
 double QuadraticFit::Turn(double keep, double damping) {
-  ForEachRow(
-      direction_.extent(), direction_.channels(),
-      [&](int row) {
-        BlendInto(residual_, {1, keep}, direction_, row);
-        if (damping > 0) row_sums_[row] = damping * Dot(direction_, direction_, row);
-      },
-      band_);
+  ForEachRowIn(band_, direction_.extent(), direction_.channels(), [&](int row) {
+    BlendInto(residual_, {1, keep}, direction_, row);
+    if (damping > 0) row_sums_[row] = damping * Dot(direction_, direction_, row);
+  });
   for (Part& part : parts_) {
     if (IsDamping(part)) continue;
     part.term.curvature_map().ApplyThen(direction_, {}, part.values, touched_, [&](int row) {
@@ -95,7 +92,7 @@ void QuadraticFit::Advance(double length, double damping, Image& x, Image* lead,
   };
   const Part* final_part = nullptr;
   for (const Part& part : parts_) final_part = last || IsDamping(part) ? final_part : &part;
-  if (final_part == nullptr) return ForEachRow(x.extent(), x.channels(), move, band_);
+  if (final_part == nullptr) return ForEachRowIn(band_, x.extent(), x.channels(), move);
   for (const Part& part : parts_) {
     if (IsDamping(part)) continue;
     const double gain = part.model == Model::kTangent ? 1 : part.curvature;
@@ -107,13 +104,13 @@ void QuadraticFit::Advance(double length, double damping, Image& x, Image* lead,
 }
 
 void QuadraticFit::Improve(Image& x, int steps, double damping, Image* lead) {
-  const auto improve = [&](Rows band) {
+  const auto improve = [&](RowRange band) {
     band_ = band;
     touched_ = band.Widened(bands_.reach());
-    const Rows read = touched_.Widened(bands_.reach());
-    for (const Rows still : {Rows{read.begin, band.begin}, Rows{band.end, read.end}})
-      ForEachRow(
-          x.extent(), x.channels(), [&](int row) { BlendInto(x, {0}, direction_, row); }, still);
+    const RowRange read = touched_.Widened(bands_.reach());
+    for (const RowRange still : {RowRange{read.begin, band.begin}, RowRange{band.end, read.end}})
+      ForEachRowIn(still, x.extent(), x.channels(),
+                   [&](int row) { BlendInto(x, {0}, direction_, row); });
     ImproveBand(x, steps, damping, lead);
   };
   bands_.ForEach(improve, std::exchange(staggered_, !staggered_));

@@ -51,8 +51,8 @@ class QuadraticFit {
 
   Bands bands_;
   bool staggered_ = false;
-  Rows band_;     // The rows that move.
-  Rows touched_;  // Those of the terms' values that depend on them.
+  RowRange band_;     // The rows that move.
+  RowRange touched_;  // Those of the terms' values that depend on them.
   std::vector<double> row_sums_;
   std::vector<Part> parts_;
   Image residual_;
