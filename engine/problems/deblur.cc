@@ -46,7 +46,8 @@ void Trim(std::vector<Image>& kernels) {
         Cut(kernel, margin, {width - 2 * margin.x, height - 2 * margin.y, depth - 2 * margin.z});
 }
 
-// Without its smallest entries, which in a measured kernel are most of them. Empty if few would go.
+// Without its smallest entries, which in a measured kernel are most of them. Empty if few would go,
+// or if its factors are cheaper still.
 Image Sketch(const Image& kernel) {
   constexpr double kLostShare = 0.07;
   std::vector<float> sizes;
@@ -59,6 +60,10 @@ Image Sketch(const Image& kernel) {
   size_t dropped = 0;
   for (double lost = sizes[0]; lost < kLostShare; lost += sizes[dropped]) ++dropped;
   if (3 * dropped < sizes.size()) return {};
+  const auto [width, height, depth] = kernel.extent();
+  if (std::cmp_greater(sizes.size() - dropped, 2 * (width + height + depth)) &&
+      !KernelFactors(kernel).empty())
+    return {};
   Image sketch = kernel.Clone();
   Transform(sketch,
             [least = sizes[dropped]](float entry) { return std::abs(entry) < least ? 0 : entry; });

@@ -35,7 +35,7 @@ absl::StatusOr<Image> GaussianKernel(double deviation, bool volume) {
   for (int slice = 0; slice < kernel.extent().depth; ++slice) {
     const Image flat = Sample(radius, [=](int x, int y) {
       const double distance = std::hypot(x, y, volume ? slice - radius : 0) / deviation;
-      return distance <= kReach ? std::exp(-distance * distance / 2) : 0;
+      return std::exp(-distance * distance / 2);
     });
     std::copy_n(flat.Row(0), side * flat.stride(), kernel.Row(slice * side));
   }

@@ -17,7 +17,9 @@ namespace gibbs {
 namespace {
 
 // From here on the DFT is the faster.
-constexpr int kMostDirectTaps = 2000;
+constexpr int kMostDirectTaps = 1800;
+// Up to here, a pass for each axis gains nothing.
+constexpr int kMostJointTaps = 130;
 
 // One cell's share of each pixel along an axis.
 struct Ramp {
@@ -111,7 +113,36 @@ class MixedBlur final : public LinearOperator {
 
 }  // namespace
 
+std::vector<Image> KernelFactors(const Image& kernel) {
+  const Extent size = kernel.extent();
+  if (size.pixels() <= kMostJointTaps) return {};
+  cv::Point peak;
+  cv::minMaxLoc(cv::abs(AsMat(kernel)), nullptr, nullptr, nullptr, &peak);
+  const Point at{peak.x, peak.y % size.height, peak.y / size.height};
+  // The lines through the peak, the last two relative to it.
+  std::vector<Image> factors;
+  factors.push_back(Cut(kernel, {0, at.y, at.z}, {size.width, 1}));
+  factors.push_back(Cut(kernel, {at.x, 0, at.z}, {1, size.height}));
+  factors.push_back(Cut(kernel, {at.x, at.y, 0}, {1, 1, size.depth}));
+  for (const int axis : {1, 2}) Scale(factors[axis], 1 / double{kernel.Row(peak.y)[peak.x]});
+  double error = 0;
+  for (int row = 0; row < size.rows(); ++row) {
+    const float gain = *factors[1].Row(row % size.height) * *factors[2].Row(row / size.height);
+    for (int x = 0; x < size.width; ++x)
+      error += std::abs(gain * factors[0].Row(0)[x] - kernel.Row(row)[x]);
+  }
+  if (!(error <= 1e-6 * cv::norm(AsMat(kernel), cv::NORM_L1))) return {};
+  if (size.depth == 1) factors.pop_back();
+  return factors;
+}
+
 Operator Blur(const Image& kernel, Space observed) {
+  if (const std::vector<Image> factors = KernelFactors(kernel); !factors.empty()) {
+    Operator product = Identity(observed);
+    for (const Image& factor : factors)
+      product = Compose(product, DirectBlur(factor, product->domain()));
+    return product;
+  }
   const bool dense =
       kernel.extent().depth == 1 && cv::countNonZero(AsMat(kernel)) > kMostDirectTaps;
   return (dense ? FourierBlur : DirectBlur)(kernel, observed);
@@ -135,7 +166,12 @@ double BlurBytes(Extent kernel, Extent grid, Space observed) {
   const bool dense = kernel.depth == 1 && kernel.pixels() > kMostDirectTaps;
   const double each = std::max(DirectBlurBytes(kernel), dense ? FourierBlurBytes(kernel) : 0);
   const auto cells = static_cast<double>(grid.pixels());
+  const auto [width, height, depth] = observed.extent;
+  const Extent cell{std::min(width, 2 * (width / grid.width + 1)),
+                    std::min(height, 2 * (height / grid.height + 1)), depth};
+  const int between_factors = kernel.pixels() <= kMostJointTaps ? 0 : kernel.depth > 1 ? 2 : 1;
   return (cells + 8) * each +
+         cells * between_factors * Image::Bytes(Grown(cell, kernel), observed.channels) +
          (cells > 1 ? 4 * Image::Bytes(Grown(observed.extent, kernel), observed.channels) : 0);
 }
 

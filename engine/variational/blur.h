@@ -17,8 +17,12 @@ inline Point ViewCorner(Extent kernel) {
   return {(kernel.width - 1) / 2, (kernel.height - 1) / 2, (kernel.depth - 1) / 2};
 }
 
+// Lines along each axis whose product a large kernel is, as a Gaussian is; else none.
+std::vector<Image> KernelFactors(const Image& kernel);
+
 // Convolution from the grown image to the observed one, so nothing is assumed of what lies beyond
-// the border. Flat kernels with many entries go through the DFT.
+// the border. It takes a pass for each factor; other flat kernels with many entries go through
+// the DFT.
 Operator Blur(const Image& kernel, Space observed);
 
 // Kernels of one size that hold at the centres of a grid of equal cells, row by row. Between

@@ -55,6 +55,7 @@ class Correlation {
         const Extent size{std::min(kTile.width, extent.width - corner.x), rows};
         for (int channel = 0; channel < channels; ++channel) {
           for (int z = 0; z < size_.depth; ++z) {
+            if (z > 0 && std::ranges::all_of(slices_[z], std::ranges::empty)) continue;
             ThrowIfCancelled();
             Pad(from, channel, {corner.x + shift_.x, corner.y + shift_.y, corner.z + shift_.z + z},
                 size, scratch.get());

@@ -48,22 +48,23 @@ class AdjointOperator final : public LinearOperator {
   Operator forward_;
 };
 
-class Product final : public LinearOperator {
+class Product final : public RowOperator {
  public:
   Product(Operator outer, Operator inner, std::optional<double> tight_norm)
-      : LinearOperator(inner->domain(), outer->range()),
+      : RowOperator(inner->domain(), outer->range()),
         between_(inner->range().Zeros()),
         outer_(std::move(outer)),
         inner_(std::move(inner)),
         tight_norm_(tight_norm) {}
 
-  void Apply(const Image& from, Blend blend, Image& to) override {
+  void ApplyThen(const Image& from, Blend blend, Image& to, RowRange all, RowWork next) override {
     inner_->Apply(from, {}, between_);
-    outer_->Apply(between_, blend, to);
+    outer_->ApplyThen(between_, blend, to, all, next);
   }
-  void ApplyAdjoint(const Image& from, Blend blend, Image& to) override {
+  void ApplyAdjointThen(const Image& from, Blend blend, Image& to, RowRange all,
+                        RowWork next) override {
     outer_->ApplyAdjoint(from, {}, between_);
-    inner_->ApplyAdjoint(between_, blend, to);
+    inner_->ApplyAdjointThen(between_, blend, to, all, next);
   }
   double NormSquared() override {
     return tight_norm_ ? *tight_norm_ : outer_->NormSquared() * inner_->NormSquared();

@@ -21,7 +21,7 @@ JOBS = [
         ("tgv", "primal-dual"), ("haar", "admm"), ("huber", "fista"), ("charbonnier", "artur"),
         ("hebert-leahy", "legend"), ("lp", "gnc"), ("truncated-quadratic", "mean-field"),
         ("tv", "labels --levels 8"), ("pca", "admm")]],
-    "deblur grey.png --disc 9 --effort fast", f"deblur colour.webp --gaussian 1 --prior tv {FEW}",
+    "deblur grey.png --disc 9 --effort fast", f"deblur colour.webp --gaussian 2 --prior tv {FEW}",
     "dejpeg colour.jpg -o out.jpg", f"dejpeg colour.jpg --prior tv {FEW}",
     "superres half.png half.png --effort fast",
     f"reconstruct views.npy --modality ct {FEW}", f"reconstruct views.npy --modality pet {FEW}",

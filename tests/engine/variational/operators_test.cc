@@ -8,6 +8,7 @@
 
 #include "engine/variational/blur.h"
 #include "engine/variational/differences.h"
+#include "engine/variational/direct_blur.h"
 #include "engine/variational/fourier.h"
 #include "engine/variational/fourier_blur.h"
 #include "engine/variational/frames.h"
@@ -92,6 +93,23 @@ TEST(Blur, IsTheSameThroughTheDft) {
   const Image expected = (*FourierBlur(kernel, observed))(image);
   OnEachInstructionSet(
       [&] { EXPECT_LT(RootMeanSquare((*Blur(kernel, observed))(image), expected), 1e-4); });
+}
+
+TEST(Blur, IsTheSameAlongEachAxisInTurn) {
+  for (const Extent size : {Extent{14, 11}, {6, 5, 7}}) {
+    const Image lines = Noise({{14, 3}}, 1);
+    Image kernel = Fill<float>(size, 1, [&](int row, int x, int /*channel*/) {
+      return lines.Row(0)[x] * lines.Row(1)[row % size.height] * lines.Row(2)[row / size.height];
+    });
+    const Space observed{{40, 9, 3}, 2};
+    const Image image = Noise({Grown(observed.extent, size), 2}, 2);
+    EXPECT_FALSE(KernelFactors(kernel).empty());
+    EXPECT_LT(
+        RootMeanSquare((*Blur(kernel, observed))(image), (*DirectBlur(kernel, observed))(image)),
+        1e-4);
+    kernel.Row(2)[3] += 0.01F;
+    EXPECT_TRUE(KernelFactors(kernel).empty());
+  }
 }
 
 TEST(Blur, VariesBetweenTheCentresOfItsCells) {
