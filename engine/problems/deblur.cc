@@ -127,11 +127,12 @@ absl::StatusOr<Method> DeblurMethod(const RestorationOptions& options) {
 }
 
 absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid& kernels,
-                                         const RestorationOptions& options, RunControl& control) {
+                                         const RestorationOptions& options, RunControl& control,
+                                         const Image& known) {
   GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
   GIBBS_ASSIGN_OR_RETURN(const std::vector<Image> separate, Separate(kernels, blurred.extent()));
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", blurred));
-  const NoiseLevel level = EstimateNoise(blurred);
+  const NoiseLevel level = EstimateNoise(blurred, known);
   const double sigma = level.Usable(options.sigma, magnitude);
   Image values = blurred.Clone();
   Scale(values, 1 / sigma);
@@ -140,8 +141,10 @@ absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid&
   observation.view = blurred.extent();
   const auto [x, y, z] = observation.corner;
   observation.start = Cut(values, {-x, -y, -z}, Grown(blurred.extent(), separate[0].extent()));
-  observation.data = {VaryingBlur(separate, kernels.grid, Space::Of(blurred)),
-                      std::make_shared<Fidelity>(Observed{.values = std::move(values)})};
+  observation.data = {
+      VaryingBlur(separate, kernels.grid, Space::Of(blurred)),
+      std::make_shared<Fidelity>(Observed{
+          .values = std::move(values), .weights = known.Clone(), .channels = blurred.channels()})};
   if (const Image sketch = Sketch(separate[0]);
       separate.size() == 1 && !sketch.empty() && method.solver == RestorationSolver::kSplitting)
     observation.data.sketch = Blur(sketch, Space::Of(blurred));

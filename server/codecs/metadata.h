@@ -16,9 +16,10 @@ struct Resolution {
 
   // Both are from 1 to `most` once rounded.
   bool Fits(double most) const { return std::min(x, y) >= 0.5 && std::max(x, y) <= most; }
-  // A ratio stays one.
+  // A ratio stays one, in numbers that bear rounding.
   Resolution In(Unit other) const {
-    if (unit == kNone || unit == other) return *this;
+    if (unit == other || x <= 0 || y <= 0) return *this;
+    if (unit == kNone) return {1000 * x / std::max(x, y), 1000 * y / std::max(x, y)};
     const double gain = other == kInch ? 2.54 : 1 / 2.54;
     return {gain * x, gain * y, other};
   }

@@ -1,8 +1,6 @@
 #include "engine/problems/deblur.h"
 
-#include "engine/core/magnitude.h"
 #include "engine/problems/kernel_shapes.h"
-#include "engine/restoration/noise_level.h"
 #include "server/jobs/no_data.h"
 #include "server/jobs/restoration.h"
 
@@ -65,15 +63,10 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
     GIBBS_ASSIGN_OR_RETURN(kernels.mosaic, file ? ReadKernel(*file) : ShapedKernel(spec, volume));
     GIBBS_ASSIGN_OR_RETURN(Input::Picture blurred, input.ReadPicture());
     const NoData no_data(blurred);
-    RestorationOptions used = options;
-    if (!no_data.empty()) {
-      GIBBS_RETURN_IF_ERROR(state.Reserve(bytes + NoData::Bytes(input)));
-      const Image known = no_data.Fill(blurred.pixels);
-      GIBBS_RETURN_IF_ERROR(CheckIntensities("image", blurred.pixels).status());
-      if (!used.sigma) used.sigma = EstimateNoise(blurred.pixels, known).sigma;
-    }
+    if (!no_data.empty()) GIBBS_RETURN_IF_ERROR(state.Reserve(bytes + NoData::Bytes(input)));
+    const Image known = no_data.Fill(blurred.pixels);
     GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
-                           Deblur(blurred.pixels, kernels, used, state.StartSolve()));
+                           Deblur(blurred.pixels, kernels, options, state.StartSolve(), known));
     no_data.PutBack(result.image);
     state.outputs().Inherit(blurred.metadata);
     return EndRestoration(result, method, blurred.alpha, state);
