@@ -43,14 +43,16 @@ void Filter(std::string_view samples, size_t row_bytes, size_t start, size_t cou
   }
 }
 
+// The bytes must depend on the input alone. ISA-L 2.30 reads state that its own set-up leaves as it
+// was, and at levels 1 and 2 it hashes the state's address.
 Band Deflate(uint8_t* bytes, size_t size, bool last) {
-  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
-  const auto tables = std::make_unique_for_overwrite<std::array<uint8_t, ISAL_DEF_LVL1_DEFAULT>>();
+  const auto stream = std::make_unique<isal_zstream>();
+  Buffer<uint8_t> tables(ISAL_DEF_LVL3_DEFAULT);
   Buffer<uint8_t> out(size + size / 64 + 1024);
   isal_deflate_stateless_init(stream.get());
-  stream->level = 1;
-  stream->level_buf = tables->data();
-  stream->level_buf_size = tables->size();
+  stream->level = 3;
+  stream->level_buf = tables.data();
+  stream->level_buf_size = tables.size();
   stream->next_in = bytes;
   stream->avail_in = size;
   stream->next_out = out.data();

@@ -42,6 +42,19 @@ TEST(TextMatrix, NamesTheLineAtFault) {
               HasSubstr("save it as UTF-8"));
 }
 
+TEST(Png, DoesNotDependOnWhatTheHeapHeld) {
+  const ArrayInfo info{SampleType::kUint8, {200, 500}};
+  std::string samples(static_cast<size_t>(info.Bytes()), 0);
+  Dice dice(1);
+  for (char& sample : samples) sample = static_cast<char>(dice.Between(0, 2));
+  const std::string first = EncodePng(info, samples, {});
+  for (const uint16_t litter : {1, 7}) {
+    std::vector blocks(100, std::vector<uint16_t>(20'000, litter));
+    blocks.erase(blocks.begin(), blocks.end() - 1);  // The last keeps them from the kernel.
+    EXPECT_TRUE(EncodePng(info, samples, {}) == first);
+  }
+}
+
 // Decoding must either fail cleanly or give what the header promised.
 TEST(Codecs, SurviveDamagedFiles) {
   const ArrayInfo info{SampleType::kUint16, {9, 7, 3}};
