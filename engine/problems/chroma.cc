@@ -12,6 +12,12 @@ namespace {
 // is often smoother than their luma.
 constexpr float kFlatVariance = 1000;
 
+// Gives the usual factor as a constant, which lets the compiler vectorise.
+template <class Use>
+void WithFactor(int factor, Use use) {
+  factor == 2 ? use(std::integral_constant<int, 2>()) : use(factor);
+}
+
 // A row of `small`, interpolated linearly between the centres of its samples.
 void EnlargeRow(const Image& small, Subsampling by, int row, std::vector<float>& full) {
   const float position = std::clamp((row + 0.5F) / by.down - 0.5F, 0.0F, small.rows() - 1.0F);
@@ -24,12 +30,16 @@ void EnlargeRow(const Image& small, Subsampling by, int row, std::vector<float>&
   line.front() = line[1];
   line.back() = line[width];
   full.resize(static_cast<size_t>(width) * by.across);
-  for (int dx = 0; dx < by.across; ++dx) {
-    const float offset = (dx + 0.5F) / by.across - 0.5F;
-    const float* other = &line[offset < 0 ? 0 : 2];
-    for (int x = 0; x < width; ++x)
-      full[x * by.across + dx] = line[x + 1] + std::abs(offset) * (other[x] - line[x + 1]);
-  }
+  WithFactor(by.across, [&](auto across) {
+    float* __restrict to = full.data();
+    for (int x = 0; x < width; ++x) {
+      for (int dx = 0; dx < across; ++dx) {
+        const float offset = (dx + 0.5F) / across - 0.5F;
+        to[x * across + dx] =
+            line[x + 1] + std::abs(offset) * (line[offset < 0 ? x : x + 2] - line[x + 1]);
+      }
+    }
+  });
 }
 
 // The slope of `values` against `guide` over the 3 x 3 samples around each.
@@ -79,10 +89,14 @@ Image Subsample(const Image& full, int channel, Subsampling by, Extent extent) {
     const float share = 1 / static_cast<float>(by.across * by.down);
     for (int y = row * by.down; y < (row + 1) * by.down; ++y) {
       const float* values = full.Row(std::min(y, full.rows() - 1), channel);
-      for (int dx = 0; dx < by.across; ++dx) {
-        for (int x = 0; x < extent.width; ++x)
-          means[x] += share * values[std::min(x * by.across + dx, full.width() - 1)];
-      }
+      const int whole = std::min(extent.width, full.width() / by.across);
+      WithFactor(by.across, [&](auto across) {
+        for (int x = 0; x < whole; ++x) {
+          for (int dx = 0; dx < across; ++dx) means[x] += share * values[x * across + dx];
+        }
+      });
+      for (int at = whole * by.across; at < extent.width * by.across; ++at)
+        means[at / by.across] += share * values[std::min(at, full.width() - 1)];
     }
   });
   return small;
