@@ -53,9 +53,9 @@ void BlendInto(const Image& from, Blend blend, Image& to, int row) {
     BlendRow(from.Row(row, channel), blend, to.width(), to.Row(row, channel));
 }
 
-void BlendInto(const Image& from, Blend blend, Image& to) {
-  ForEachRow(to.extent(), std::min(from.channels(), to.channels()),
-             [&](int row) { BlendInto(from, blend, to, row); });
+void BlendInto(const Image& from, Blend blend, Image& to, RowRange rows) {
+  ForEachRowIn(rows, to.extent(), std::min(from.channels(), to.channels()),
+               [&](int row) { BlendInto(from, blend, to, row); });
 }
 
 double Dot(const Image& a, const Image& b, int row) {

@@ -21,9 +21,9 @@ void BlendRow(const float* from, Blend blend, int width, float* to);
 // Blends one channel into another of the same extent.
 void BlendChannel(const Image& from, int from_channel, Blend blend, Image& to, int to_channel);
 
-// Blends the channels that both have, in one row or in all.
+// Blends the channels that both have, in one row, or in a range that is by default all.
 void BlendInto(const Image& from, Blend blend, Image& to, int row);
-void BlendInto(const Image& from, Blend blend, Image& to);
+void BlendInto(const Image& from, Blend blend, Image& to, RowRange rows = {});
 
 inline void Scale(Image& image, double factor) { BlendInto(image, {factor}, image); }
 

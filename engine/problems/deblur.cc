@@ -145,9 +145,10 @@ absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid&
       VaryingBlur(separate, kernels.grid, Space::Of(blurred)),
       std::make_shared<Fidelity>(Observed{
           .values = std::move(values), .weights = known.Clone(), .channels = blurred.channels()})};
-  if (const Image sketch = Sketch(separate[0]);
-      separate.size() == 1 && !sketch.empty() && method.solver == RestorationSolver::kSplitting)
-    observation.data.sketch = Blur(sketch, Space::Of(blurred));
+  if (separate.size() == 1 && method.solver == RestorationSolver::kSplitting) {
+    if (const Image sketch = Sketch(separate[0]); !sketch.empty())
+      observation.data.sketch = Blur(sketch, Space::Of(blurred));
+  }
   return SweepAndRestore(observation, sigma, options, method, control);
 }
 

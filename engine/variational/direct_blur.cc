@@ -1,10 +1,10 @@
 #include "engine/variational/direct_blur.h"
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
 #include <vector>
 
+#include "engine/core/opencv_view.h"
 #include "engine/variational/blur.h"
 #include "engine/variational/weight_runs.h"
 
@@ -99,11 +99,8 @@ class Convolution final : public RowOperator {
       : RowOperator({Grown(observed.extent, kernel.extent()), observed.channels}, observed),
         forward_(kernel, true, {}),
         backward_(kernel, false,
-                  {1 - kernel.width(), 1 - kernel.extent().height, 1 - kernel.extent().depth}) {
-    for (int row = 0; row < kernel.rows(); ++row) {
-      for (int x = 0; x < kernel.width(); ++x) norm_ += std::abs(kernel.Row(row)[x]);
-    }
-  }
+                  {1 - kernel.width(), 1 - kernel.extent().height, 1 - kernel.extent().depth}),
+        norm_(cv::norm(AsMat(kernel), cv::NORM_L1)) {}
 
   void ApplyThen(const Image& from, Blend blend, Image& to, RowRange /*all*/,
                  RowWork next) override {
@@ -118,7 +115,7 @@ class Convolution final : public RowOperator {
  private:
   Correlation forward_;
   Correlation backward_;
-  double norm_ = 0;
+  double norm_;
 };
 
 }  // namespace

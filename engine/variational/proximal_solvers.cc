@@ -1,5 +1,4 @@
 #include "engine/variational/proximal_solvers.h"
-#include "engine/variational/bands.h"
 
 #include <algorithm>
 #include <limits>
@@ -9,6 +8,8 @@
 #include <vector>
 
 #include "engine/core/arithmetic.h"
+
+#include "engine/variational/bands.h"
 
 namespace gibbs {
 namespace {
@@ -50,10 +51,6 @@ void PushAll(const std::vector<Dual>& duals, double length, Image& x, RowRange r
   }
 }
 
-void BlendRows(const Image& from, Blend blend, Image& to, RowRange rows) {
-  ForEachRowIn(rows, to.extent(), to.channels(), [&](int row) { BlendInto(from, blend, to, row); });
-}
-
 int IterationsAtOnce(const Bands& bands, int most) {
   constexpr int kMostInABand = 5;
   return bands.several() ? std::min(most, kMostInABand) : 1;
@@ -83,7 +80,7 @@ class ChambollePock final : public EnergySolver {
       for (int iteration = 0; iteration < iterations; ++iteration) {
         bands_.Trail(band);
         for (Dual& dual : duals_) dual.Ascend(extrapolated_, band);
-        BlendRows(x_, {}, extrapolated_, bands_.Trail(band));
+        BlendInto(x_, {}, extrapolated_, bands_.Trail(band));
         PushAll(duals_, primal_step_, x_, band, [this](int row) {
           if (direct_ != nullptr) direct_->ProxRow(primal_step_, ProxPart::kPoint, x_, row);
           BlendInto(x_, {2, -1}, extrapolated_, row);
@@ -153,7 +150,7 @@ class AcceleratedGradient final : public EnergySolver {
                                  [](int /*row*/) {});
     }
     for (int round = 0; !duals_.empty(); ++round) {
-      BlendRows(next_, {}, trial_, bands_.Trail(band));
+      BlendInto(next_, {}, trial_, bands_.Trail(band));
       PushAll(duals_, step_, trial_, band, [](int /*row*/) {});
       if (round == (exact_ ? 1 : dual_steps_)) break;
       bands_.Trail(band);

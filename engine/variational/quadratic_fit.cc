@@ -108,9 +108,8 @@ void QuadraticFit::Improve(Image& x, int steps, double damping, Image* lead) {
     band_ = band;
     touched_ = band.Widened(bands_.reach());
     const RowRange read = touched_.Widened(bands_.reach());
-    for (const RowRange still : {RowRange{read.begin, band.begin}, RowRange{band.end, read.end}})
-      ForEachRowIn(still, x.extent(), x.channels(),
-                   [&](int row) { BlendInto(x, {0}, direction_, row); });
+    BlendInto(x, {0}, direction_, {read.begin, band.begin});
+    BlendInto(x, {0}, direction_, {band.end, read.end});
     ImproveBand(x, steps, damping, lead);
   };
   bands_.ForEach(improve, std::exchange(staggered_, !staggered_));

@@ -44,7 +44,7 @@ void Filter(std::string_view samples, size_t row_bytes, size_t start, size_t cou
 }
 
 // The bytes must depend on the input alone. ISA-L 2.30 reads state that its own set-up leaves as it
-// was, and at levels 1 and 2 it hashes the state's address.
+// was, and at level 1 it hashes the state's address.
 Band Deflate(uint8_t* bytes, size_t size, bool last) {
   const auto stream = std::make_unique<isal_zstream>();
   Buffer<uint8_t> tables(ISAL_DEF_LVL3_DEFAULT);

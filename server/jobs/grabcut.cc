@@ -97,12 +97,10 @@ absl::Status Run(const GrabCutJob& job, JobRun& state) {
   chosen.set_object_pixels(static_cast<int>(result.object_pixels));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_MASK, result.mask));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
+  if (!job.cutout) return absl::OkStatus();
   no_data.PutBack(picture.pixels);
-  if (job.cutout)
-    GIBBS_RETURN_IF_ERROR(
-        state.outputs().Emit(v1::OUTPUT_KIND_CUTOUT, picture.pixels,
-                             Opacity(result.mask, picture.alpha, job.image.info().type)));
-  return absl::OkStatus();
+  return state.outputs().Emit(v1::OUTPUT_KIND_CUTOUT, picture.pixels,
+                              Opacity(result.mask, picture.alpha, job.image.info().type));
 }
 
 }  // namespace
