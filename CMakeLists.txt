@@ -26,7 +26,7 @@ if(GIBBS_SANITIZE)
   # With every check, these unrolled kernels take longer to build than all the rest. They keep those of
   # bounds, freed memory and arithmetic.
   set_source_files_properties(
-    engine/mrf/grid_flow.cc engine/mrf/grid_messages.cc engine/variational/dct_frame.cc
+    engine/mrf/grid_flow.cc engine/mrf/grid_messages.cc engine/restoration/blocks/dct_frame.cc
     PROPERTIES COMPILE_OPTIONS
     "-fno-sanitize=pointer-overflow,alignment,null,object-size;-fno-sanitize-address-use-after-scope")
   # Instrumenting every instruction set takes too long. The widest vectors reach furthest.
@@ -38,7 +38,6 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/engine-dependencies.cmake)
-find_package(PkgConfig REQUIRED)
 find_package(Protobuf MODULE REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
@@ -46,17 +45,14 @@ find_package(civetweb CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(PNG REQUIRED)
-pkg_check_modules(formats REQUIRED IMPORTED_TARGET libexif libisal libtiff-4 libwebp libwebpdemux)
-# Debian's CMake files for libnifti name files that are not there.
-find_path(NIFTI_HEADERS nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
-find_library(NIFTI_LIBRARY nifti2 REQUIRED)
 
-# gibbs_library(NAME FOLDER LIBRARY...): the sources in FOLDER, except main.cc, as target gibbs_NAME.
+# gibbs_library(NAME FOLDER LIBRARY...): the sources in and below FOLDER as target gibbs_NAME, except
+# main.cc and the inner folders that are targets or programs of their own.
 function(gibbs_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "^(main\\.cc$|(cli|daemon|examples|jobs)/)")
+  list(TRANSFORM sources PREPEND ${folder}/)
   add_library(gibbs_${name} STATIC ${sources})
   target_include_directories(gibbs_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_compile_features(gibbs_${name} PUBLIC cxx_std_20)
@@ -66,24 +62,26 @@ endfunction()
 gibbs_library(core engine/core absl::statusor absl::strings absl::function_ref absl::cleanup
               hwy::hwy TBB::tbb Threads::Threads gibbs::opencv)
 target_compile_definitions(gibbs_core PUBLIC $<BUILD_INTERFACE:HWY_DISABLED_TARGETS=${unused_targets}>)
+gibbs_library(io engine/io gibbs_core gibbs::formats absl::str_format)
+add_library(gibbs::io ALIAS gibbs_io)
+# stb_image reads a short palette's missing entries from the stack, and has functions that go unused.
+set_source_files_properties(engine/io/formats/bmp.cc PROPERTIES
+                            COMPILE_OPTIONS "-ftrivial-auto-var-init=pattern;-Wno-unused-function")
 gibbs_library(mrf engine/mrf gibbs_core)
 gibbs_library(variational engine/variational gibbs_core Eigen3::Eigen)
-gibbs_library(learning engine/learning gibbs_mrf Eigen3::Eigen)
-gibbs_library(restoration engine/restoration gibbs_mrf gibbs_variational)
+gibbs_library(labeling engine/labeling gibbs_mrf Eigen3::Eigen)
 gibbs_library(motion engine/motion gibbs_mrf gibbs_variational)
+gibbs_library(restoration engine/restoration gibbs_motion)
 gibbs_library(stereo engine/stereo gibbs_motion)
-gibbs_library(problems engine/problems gibbs_learning gibbs_restoration gibbs_stereo)
+gibbs_library(tomography engine/tomography gibbs_restoration)
+gibbs_library(problems engine/problems gibbs_labeling gibbs_stereo gibbs_tomography)
 add_library(gibbs_engine INTERFACE)
 target_link_libraries(gibbs_engine INTERFACE gibbs_problems)
 add_library(gibbs::engine ALIAS gibbs_engine)
 
 add_subdirectory(proto)
 
-gibbs_library(codecs server/codecs gibbs_core JPEG::JPEG PNG::PNG PkgConfig::formats absl::str_format)
-# stb_image reads a short palette's missing entries from the stack, and has functions that go unused.
-set_source_files_properties(server/codecs/bmp.cc PROPERTIES
-                            COMPILE_OPTIONS "-ftrivial-auto-var-init=pattern;-Wno-unused-function")
-gibbs_library(jobs server/jobs gibbs_problems gibbs_codecs gibbs_proto)
+gibbs_library(jobs server/jobs gibbs_problems gibbs_io gibbs_proto)
 gibbs_library(server server gibbs_jobs gibbs_rpc prometheus-cpp::core absl::time OpenSSL::Crypto)
 add_executable(gibbsd server/daemon/main.cc server/daemon/flags.cc server/daemon/status_port.cc)
 target_link_libraries(gibbsd gibbs_server gRPC::grpc++_reflection civetweb::civetweb-cpp
@@ -91,8 +89,7 @@ target_link_libraries(gibbsd gibbs_server gRPC::grpc++_reflection civetweb::cive
 
 gibbs_library(client client gibbs_rpc absl::statusor absl::cleanup absl::random_random absl::time)
 add_library(gibbs::client ALIAS gibbs_client)
-gibbs_library(cli client/cli gibbs_client gibbs_jobs CLI11::CLI11 OpenSSL::Crypto ${NIFTI_LIBRARY})
-target_include_directories(gibbs_cli SYSTEM PUBLIC ${NIFTI_HEADERS})
+gibbs_library(cli client/cli gibbs_client gibbs_jobs CLI11::CLI11 OpenSSL::Crypto)
 # Parsing a command line is never hot, and CLI11 is slow to optimise.
 target_compile_options(gibbs_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 add_executable(gibbs client/cli/main.cc)

@@ -27,8 +27,8 @@ class Upload {
  public:
   explicit Upload(v1::Job job) {
     size_t inline_bytes = 0;
-    for (auto& [path, image] : ImageFields(job)) {
-      if (inline_bytes + image->data().size() <= 2 * kChunkBytes) {
+    for (auto& [path, image] : api::ImageFields(job)) {
+      if (inline_bytes + image->data().size() <= 2 * api::kChunkBytes) {
         inline_bytes += image->data().size();
         continue;
       }
@@ -45,8 +45,8 @@ class Upload {
     v1::RunRequest request;
     for (auto& [path, data] : chunked_) {
       request.mutable_chunk()->set_field(path);
-      for (size_t offset = 0; offset < data.size(); offset += kChunkBytes) {
-        request.mutable_chunk()->mutable_data()->assign(data, offset, kChunkBytes);
+      for (size_t offset = 0; offset < data.size(); offset += api::kChunkBytes) {
+        request.mutable_chunk()->mutable_data()->assign(data, offset, api::kChunkBytes);
         if (!stream.Write(request)) return;
       }
       if (!again) std::string().swap(data);

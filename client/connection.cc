@@ -25,7 +25,7 @@ absl::StatusOr<std::vector<std::string>> Resolve(const std::vector<std::string>&
         .ai_flags = AI_V4MAPPED | AI_ALL, .ai_family = AF_INET6, .ai_socktype = SOCK_STREAM};
     const std::string port = address.substr(address.rfind(':') + 1);
     addrinfo* found = nullptr;
-    if (const int error = getaddrinfo(HostOf(address).c_str(), port.c_str(), &wanted, &found);
+    if (const int error = getaddrinfo(api::HostOf(address).c_str(), port.c_str(), &wanted, &found);
         error != 0)
       return absl::UnavailableError(
           absl::StrCat("cannot find ", address, ": ", gai_strerror(error)));
@@ -58,12 +58,12 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& con
                 "a client's certificate and its key go together");
   const std::vector<std::string> addresses = AddressesOf(connection);
   GIBBS_REQUIRE(!addresses.empty(), "the server's address is empty");
-  GIBBS_REQUIRE(connection.token.empty() || tls || std::ranges::all_of(addresses, IsLoopback),
+  GIBBS_REQUIRE(connection.token.empty() || tls || std::ranges::all_of(addresses, api::IsLoopback),
                 "will not send a token to ", connection.address, " without TLS");
 
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Images go to the named server and no other.
-  for (const auto& [name, value] : kTransportSettings) arguments.SetInt(name, value);
+  for (const auto& [name, value] : api::kTransportSettings) arguments.SetInt(name, value);
   // Without gRPC's health checks: behind a proxy, one replica's answer would stand for all.
   arguments.SetLoadBalancingPolicyName("round_robin");
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
@@ -74,7 +74,7 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& con
     target = "ipv6:" + absl::StrJoin(numeric, ",");
   }
   if (!connection.server_name.empty() || addresses.size() > 1)
-    arguments.SetSslTargetNameOverride(connection.server_name.empty() ? HostOf(addresses[0])
+    arguments.SetSslTargetNameOverride(connection.server_name.empty() ? api::HostOf(addresses[0])
                                                                       : connection.server_name);
   return grpc::CreateCustomChannel(
       target,

@@ -25,7 +25,7 @@ class Retries {
     deadline_ = std::min(deadline_, absl::Now() + patience_);
     const auto& trailers = context.GetServerTrailingMetadata();
     absl::Duration wait;
-    if (const auto hint = trailers.find(kRetryHintKey); hint != trailers.end()) {
+    if (const auto hint = trailers.find(api::kRetryHintKey); hint != trailers.end()) {
       int milliseconds = 0;
       if (!absl::SimpleAtoi(absl::string_view(hint->second.data(), hint->second.size()),
                             &milliseconds))
@@ -37,7 +37,7 @@ class Retries {
       const grpc::StatusCode code = status.error_code();
       const bool broken = code == grpc::UNAVAILABLE || code == grpc::CANCELLED ||
                           code == grpc::INTERNAL || code == grpc::UNKNOWN;
-      if (!broken || trailers.contains(kVersionKey) || unanswered_ == kMostUnanswered)
+      if (!broken || trailers.contains(api::kVersionKey) || unanswered_ == kMostUnanswered)
         return std::nullopt;
       wait = absl::Milliseconds(50 << unanswered_++);
     }

@@ -6,7 +6,8 @@ install(DIRECTORY proto/gibbs DESTINATION ${CMAKE_INSTALL_DATADIR}/gibbs/proto C
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gibbs COMPONENT programs)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gibbs COMPONENT programs)
 
-foreach(name engine core mrf variational learning restoration motion stereo problems client rpc proto)
+foreach(name engine core mrf io variational labeling restoration motion stereo tomography problems
+              client rpc proto)
   set_target_properties(gibbs_${name} PROPERTIES EXPORT_NAME ${name})
   install(TARGETS gibbs_${name} EXPORT GibbsTargets COMPONENT libraries
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gibbs)

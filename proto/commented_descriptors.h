@@ -2,9 +2,9 @@
 
 #include <span>
 
-namespace gibbs {
+namespace gibbs::api {
 
 // A serialised FileDescriptorSet of the API, with its comments. The build generates the definition.
 extern const std::span<const unsigned char> kCommentedDescriptors;
 
-}  // namespace gibbs
+}  // namespace gibbs::api

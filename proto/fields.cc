@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace gibbs {
+namespace gibbs::api {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
@@ -53,4 +53,4 @@ std::string ShortName(const google::protobuf::EnumValueDescriptor& value) {
   return name;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::api

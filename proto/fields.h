@@ -6,7 +6,7 @@
 
 #include "gibbs/v1/job.pb.h"
 
-namespace gibbs {
+namespace gibbs::api {
 
 // The most data in one piece of an input or output.
 inline constexpr size_t kChunkBytes = size_t{1} << 20;
@@ -35,4 +35,4 @@ void ForEachMessage(
     google::protobuf::Message& message, const std::string& path,
     const std::function<void(google::protobuf::Message&, const std::string&)>& visit);
 
-}  // namespace gibbs
+}  // namespace gibbs::api

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <absl/status/statusor.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
@@ -8,9 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/status.h"
-
-namespace gibbs {
+namespace gibbs::api {
 
 struct NamedToken {
   std::string name;
@@ -28,14 +28,16 @@ inline absl::StatusOr<std::vector<NamedToken>> ParseTokens(const std::string& fi
     const std::vector<std::string> words =
         absl::StrSplit(text, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
     if (words.empty() || words[0][0] == '#') continue;
-    GIBBS_REQUIRE(words.size() <= 2 && words.back().size() >= kLeastLength &&
-                      std::ranges::all_of(words.back(), absl::ascii_isgraph),
-                  "line ", line, " is not TOKEN or NAME TOKEN, with a token of at least ",
-                  kLeastLength, " ASCII characters");
+    if (words.size() > 2 || words.back().size() < kLeastLength ||
+        !std::ranges::all_of(words.back(), absl::ascii_isgraph)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("line ", line, " is not TOKEN or NAME TOKEN, with a token of at least ",
+                       kLeastLength, " ASCII characters"));
+    }
     tokens.push_back({words.size() == 2 ? words[0] : absl::StrCat("token ", line), words.back()});
   }
-  GIBBS_REQUIRE(!tokens.empty(), "it holds no token");
+  if (tokens.empty()) return absl::InvalidArgumentError("it holds no token");
   return tokens;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::api

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-namespace gibbs {
+namespace gibbs::api {
 
 // Channel settings for both ends. A fixed window and large frames and reads let a megabyte pass in
 // one piece; gRPC's own probing keeps them small on a fast link.
@@ -45,4 +45,4 @@ inline bool IsLoopback(const std::string& address) {
          (inet_pton(AF_INET6, host.c_str(), &six) == 1 && IN6_IS_ADDR_LOOPBACK(&six));
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::api

@@ -7,11 +7,11 @@
 #include <malloc.h>
 
 #include "engine/core/parallel.h"
+#include "engine/io/formats/jpeg.h"
 #include "proto/transport.h"
-#include "server/call_host.h"
-#include "server/codecs/jpeg.h"
+#include "server/rpc/call_host.h"
 
-namespace gibbs {
+namespace gibbs::server {
 namespace {
 
 void Configure(const Limits& limits, grpc::ServerBuilder& builder) {
@@ -22,7 +22,7 @@ void Configure(const Limits& limits, grpc::ServerBuilder& builder) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  for (const auto& [name, value] : kTransportSettings) builder.AddChannelArgument(name, value);
+  for (const auto& [name, value] : api::kTransportSettings) builder.AddChannelArgument(name, value);
   // By default gRPC drops a client that pings more often than every five minutes.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
@@ -70,7 +70,7 @@ struct Server::State {
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(Options options) {
   KeepSmallBlocks();
-  LimitJpegScans(options.limits.max_jpeg_scans);
+  io::LimitJpegScans(options.limits.max_jpeg_scans);
   const std::string listen = options.listen;
   auto state = std::make_unique<State>(std::move(options));
   grpc::ServerBuilder builder;
@@ -127,4 +127,4 @@ std::shared_ptr<prometheus::Registry> Server::metrics() const {
   return state_->backend.telemetry.registry();
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::server

@@ -4,15 +4,15 @@
 #include <string>
 
 #include "engine/core/status.h"
-#include "server/access.h"
-#include "server/limits.h"
-#include "server/telemetry.h"
+#include "server/rpc/access.h"
+#include "server/scheduling/limits.h"
+#include "server/scheduling/telemetry.h"
 
 namespace grpc {
 class Channel;
 }
 
-namespace gibbs {
+namespace gibbs::server {
 
 // The gRPC service with its scheduler and pool of threads. A process has at most one at a time.
 class Server {
@@ -46,4 +46,4 @@ class Server {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::server

@@ -31,7 +31,8 @@ if(GIBBS_SANITIZE)
 endif()
 
 # ThreadSanitizer cannot share a build with the others, and needs only the scheduler.
-add_executable(gibbs_race_tests EXCLUDE_FROM_ALL server/scheduler_test.cc ../server/scheduler.cc)
+add_executable(gibbs_race_tests EXCLUDE_FROM_ALL server/scheduler_test.cc 
+               ../server/scheduling/scheduler.cc)
 target_include_directories(gibbs_race_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(gibbs_race_tests PRIVATE -fsanitize=thread -g)
 target_link_options(gibbs_race_tests PRIVATE -fsanitize=thread)

@@ -9,7 +9,7 @@
 #include "client/cli/summary_text.h"
 #include "client/cli/task_runner.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 Batch::Batch(const Invocation& invocation, std::vector<BatchItem> items, int parallel)
     : invocation_(invocation),
@@ -112,4 +112,4 @@ void Batch::PrintSummary() const {
   }
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

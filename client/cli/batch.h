@@ -15,7 +15,7 @@
 #include "client/cli/progress_display.h"
 #include "client/client.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // Many jobs with the same options, several at a time. A job that fails stops no other.
 class Batch {
@@ -53,4 +53,4 @@ class Batch {
   const absl::Time start_ = absl::Now();
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

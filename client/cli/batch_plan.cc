@@ -7,7 +7,7 @@
 
 #include "client/cli/files.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -97,4 +97,4 @@ absl::StatusOr<std::vector<BatchItem>> PlanBatch(const Invocation& invocation) {
   return items;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

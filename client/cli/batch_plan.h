@@ -5,7 +5,7 @@
 
 #include "client/cli/invocation.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // One job of a batch.
 struct BatchItem {
@@ -18,4 +18,4 @@ struct BatchItem {
 // their results. Those mirror the inputs' folders below the one that holds them all.
 absl::StatusOr<std::vector<BatchItem>> PlanBatch(const Invocation& invocation);
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

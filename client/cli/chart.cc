@@ -8,7 +8,7 @@
 
 #include "client/cli/html.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 constexpr double kLeft = 100;
@@ -127,4 +127,4 @@ std::string Chart(const std::vector<Curve>& curves, const std::string& x_title,
       Escaped(y_title), Escaped(x_title), svg, legend);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

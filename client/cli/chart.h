@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace gibbs {
+namespace gibbs::cli {
 
 struct Curve {
   std::string name;  // Curves of one name share a colour and a place in the legend.
@@ -17,4 +17,4 @@ struct Curve {
 std::string Chart(const std::vector<Curve>& curves, const std::string& x_title,
                   const std::string& y_title);
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

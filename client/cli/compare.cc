@@ -4,14 +4,15 @@
 
 #include "proto/fields.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 // The parts of an energy whose defaults depend on the solver.
 void KeepEnergy(const v1::Summary& chosen, v1::Job& job) {
   if (chosen.has_restoration()) {
     SourceFiles none;
-    ApplyFlag(*FindFlag(KindName(job), "prior"), ShortName(chosen.restoration().prior()), job, none)
+    ApplyFlag(*FindFlag(api::KindName(job), "prior"), api::ShortName(chosen.restoration().prior()),
+              job, none)
         .IgnoreError();
   } else if (job.has_stereo()) {
     job.mutable_stereo()->set_lambda(chosen.stereo().lambda());
@@ -51,4 +52,4 @@ absl::StatusOr<std::vector<Attempt>> Compare(TaskRunner& runner, std::vector<std
   return attempts;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

@@ -5,7 +5,7 @@
 
 #include "client/cli/task_runner.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // Runs one problem with each of `solvers` in turn or, if there are none, with all that fit it. What
 // the first run chose of the energy holds for the others.
@@ -13,4 +13,4 @@ absl::StatusOr<std::vector<Attempt>> Compare(TaskRunner& runner, std::vector<std
                                              const Client& client, bool show_progress,
                                              Interrupter& interrupter);
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

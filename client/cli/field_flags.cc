@@ -12,7 +12,7 @@
 #include "proto/commented_descriptors.h"
 #include "proto/fields.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 using google::protobuf::Descriptor;
@@ -24,8 +24,8 @@ using google::protobuf::Message;
 const DescriptorPool& CommentedPool() {
   static const DescriptorPool* const pool = [] {
     google::protobuf::FileDescriptorSet files;
-    files.ParseFromArray(kCommentedDescriptors.data(),
-                         static_cast<int>(kCommentedDescriptors.size()));
+    files.ParseFromArray(api::kCommentedDescriptors.data(),
+                         static_cast<int>(api::kCommentedDescriptors.size()));
     auto* built = new DescriptorPool;
     for (const auto& file : files.file()) built->BuildFile(file);
     return built;
@@ -52,7 +52,7 @@ bool IsTuple(const Descriptor* type) {
 
 std::string Choices(const google::protobuf::EnumDescriptor& type, absl::string_view separator) {
   std::vector<std::string> names;
-  for (int i = 1; i < type.value_count(); ++i) names.push_back(ShortName(*type.value(i)));
+  for (int i = 1; i < type.value_count(); ++i) names.push_back(api::ShortName(*type.value(i)));
   return absl::StrJoin(names, separator);
 }
 
@@ -75,7 +75,7 @@ absl::Status SetScalar(Message& message, const FieldDescriptor* field, absl::str
   if (const auto* type = field->enum_type()) {
     const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(text), {{"_", "-"}});
     for (int i = 1; i < type->value_count(); ++i) {
-      if (ShortName(*type->value(i)) != name) continue;
+      if (api::ShortName(*type->value(i)) != name) continue;
       reflection.SetEnum(&message, field, type->value(i));
       return absl::OkStatus();
     }
@@ -197,4 +197,4 @@ absl::Status ApplyFlag(const FieldFlag& flag, const std::string& text, v1::Job& 
   return absl::OkStatus();
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

@@ -8,7 +8,7 @@
 #include "engine/core/status.h"
 #include "gibbs/v1/job.pb.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // A command-line option that sets one field of a job. The API's fields and their comments are the
 // only list of options: `max_iterations` is --max-iterations.
@@ -40,4 +40,4 @@ using SourceFiles = std::map<std::string, std::string>;
 absl::Status ApplyFlag(const FieldFlag& flag, const std::string& text, v1::Job& job,
                        SourceFiles& sources);
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

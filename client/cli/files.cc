@@ -23,7 +23,7 @@
 
 #include "engine/core/large_string.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -164,4 +164,4 @@ absl::Status WriteFiles(const std::vector<FileContent>& files) {
   return absl::OkStatus();
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

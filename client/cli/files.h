@@ -8,7 +8,7 @@
 
 #include "engine/core/status.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 absl::StatusOr<std::string> ReadFile(const std::string& path);
 
@@ -33,4 +33,4 @@ struct FileContent {
 // Writes all the files beside their destinations first, so a failure leaves none, whole or partial.
 absl::Status WriteFiles(const std::vector<FileContent>& files);
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

@@ -5,7 +5,7 @@
 
 #include <string>
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // Text for an element or a quoted attribute, in HTML or SVG.
 inline std::string Escaped(const std::string& text) {
@@ -17,4 +17,4 @@ inline std::string LegendItem(const std::string& colour, const std::string& text
   return absl::StrCat(R"(<li><i style="background:)", colour, R"("></i>)", Escaped(text), "</li>");
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

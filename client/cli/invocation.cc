@@ -10,7 +10,7 @@
 #include "proto/fields.h"
 #include "proto/tokens.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 constexpr int kUsageError = 2;
@@ -52,7 +52,7 @@ void AddOutput(CLI::App& command, const std::string& name, std::string& path,
 
 void AddOutputs(CLI::App& command, const JobCommand& job, Destinations& to) {
   for (const v1::OutputKind kind : job.other_outputs) {
-    AddOutput(command, "--" + ShortName(kind), to.outputs[kind],
+    AddOutput(command, "--" + api::ShortName(kind), to.outputs[kind],
               CommentOn(*v1::OutputKind_descriptor()->FindValueByNumber(kind)));
   }
   if (job.name == "label")
@@ -216,7 +216,7 @@ absl::Status LoadSpec(const Arguments& arguments, Invocation& invocation) {
   Task& task = invocation.task;
   GIBBS_RETURN_IF_ERROR(ReadMessage(arguments.spec, task.job));
   task.sources["spec"] = arguments.spec;
-  const auto command = std::ranges::find(JobCommands(), KindName(task.job), &JobCommand::name);
+  const auto command = std::ranges::find(JobCommands(), api::KindName(task.job), &JobCommand::name);
   GIBBS_REQUIRE(command != JobCommands().end(), arguments.spec,
                 ": it names no job, such as denoise {}");
   invocation.command = &*command;
@@ -244,8 +244,8 @@ absl::Status LoadCredentials(const Arguments& arguments, Invocation& invocation)
     invocation.task.sources[path] = path;  // So that no output replaces it.
   }
   if (server.token.empty()) return absl::OkStatus();
-  GIBBS_ASSIGN_OR_RETURN(const std::vector<NamedToken> tokens,
-                         Prefixed(arguments.token_file + ": ", ParseTokens(server.token)));
+  GIBBS_ASSIGN_OR_RETURN(const std::vector<api::NamedToken> tokens,
+                         Prefixed(arguments.token_file + ": ", api::ParseTokens(server.token)));
   server.token = tokens[0].token;
   return absl::OkStatus();
 }
@@ -310,4 +310,4 @@ absl::StatusOr<std::variant<Invocation, int>> ParseCommandLine(int argc, const c
   return invocation;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

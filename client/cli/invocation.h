@@ -7,7 +7,7 @@
 #include "client/cli/task.h"
 #include "client/connection.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 struct BatchOptions {
   std::string format;  // The results' extension, without a dot. Default: by the job and the input.
@@ -32,4 +32,4 @@ struct Invocation {
 // Returns an exit code in place of an invocation after it has printed help or a usage error.
 absl::StatusOr<std::variant<Invocation, int>> ParseCommandLine(int argc, const char* const* argv);
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

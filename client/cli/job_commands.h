@@ -5,7 +5,7 @@
 
 #include "gibbs/v1/image.pb.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // How a batch's files make jobs.
 enum class Batching {
@@ -81,4 +81,4 @@ inline const std::vector<JobCommand>& JobCommands() {
   return commands;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

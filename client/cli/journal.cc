@@ -9,7 +9,7 @@
 #include "client/cli/files.h"
 #include "proto/fields.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 std::string Sha256(const std::string& bytes) {
@@ -39,10 +39,10 @@ Journal::Journal(const std::string& folder) {
 
 std::string Journal::Digest(v1::Job& job) {
   // The inputs step aside, so that they are not copied.
-  const std::vector<ImageField> inputs = ImageFields(job);
+  const std::vector<api::ImageField> inputs = api::ImageFields(job);
   std::vector<std::string> data;
   data.reserve(inputs.size());
-  for (const ImageField& input : inputs) {
+  for (const api::ImageField& input : inputs) {
     data.push_back(std::move(*input.image->mutable_data()));
     input.image->set_data(Sha256(data.back()));
   }
@@ -63,4 +63,4 @@ void Journal::Add(const std::string& digest, const std::vector<std::string>& res
   file_ << '\n' << line << std::flush;  // A line that a crash cut short stays on its own.
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

@@ -8,7 +8,7 @@
 
 #include "gibbs/v1/job.pb.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // The file in a batch's folder that tells finished work: for each job, a SHA-256 of its options,
 // inputs and results. If any of them changes, or the file is lost, the job is done again.
@@ -29,4 +29,4 @@ class Journal {
   std::ofstream file_;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

@@ -13,7 +13,7 @@
 #include "client/cli/summary_text.h"
 #include "server/server.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 using Action = Invocation::Action;
@@ -61,10 +61,10 @@ void OnInterrupts(std::vector<std::function<void()>> actions) {
 Client Connect(const Invocation& invocation) {
   if (!invocation.server.address.empty()) return OrExit(Client::Open(invocation.server));
   const v1::RunOptions& options = invocation.task.job.options();
-  const int threads = options.has_threads() ? std::clamp(options.threads(), 1, kMaxThreads)
-                                            : Limits::AvailableThreads();
-  static Server* const server =
-      OrExit(Server::Start({.limits = Limits::Private(threads)})).release();
+  const int threads = options.has_threads() ? std::clamp(options.threads(), 1, server::kMaxThreads)
+                                            : server::Limits::AvailableThreads();
+  static server::Server* const server =
+      OrExit(server::Server::Start({.limits = server::Limits::Private(threads)})).release();
   return Client(server->InProcessChannel());
 }
 
@@ -148,14 +148,14 @@ absl::Status Query(const Invocation& invocation) {
 }
 
 }  // namespace
-}  // namespace gibbs
+}  // namespace gibbs::cli
 
 int main(int argc, char** argv) {
   try {
-    auto parsed = gibbs::OrExit(gibbs::ParseCommandLine(argc, argv));
+    auto parsed = gibbs::cli::OrExit(gibbs::cli::ParseCommandLine(argc, argv));
     if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
-    gibbs::Perform(std::get<gibbs::Invocation>(parsed));
+    gibbs::cli::Perform(std::get<gibbs::cli::Invocation>(parsed));
   } catch (const std::exception& error) {
-    gibbs::Exit(absl::InternalError(error.what()));
+    gibbs::cli::Exit(absl::InternalError(error.what()));
   }
 }

@@ -11,13 +11,13 @@
 #include <limits>
 #include <memory>
 
+#include "engine/io/array.h"
 #include "proto/fields.h"
-#include "server/codecs/array.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
-namespace io = google::protobuf::io;
+namespace zip = google::protobuf::io;
 
 // libnifti opens files by their names, so it is given only headers.
 using Nifti = std::unique_ptr<nifti_image, void (*)(nifti_image*)>;
@@ -30,8 +30,8 @@ constexpr double kMaxBytes = 16e9;
 // Up to so many bytes from the start of a file, after unzipping if it is gzipped.
 std::string Head(const std::string& file, size_t count) {
   if (!file.starts_with("\x1f\x8b") || file.size() > INT32_MAX) return file.substr(0, count);
-  io::ArrayInputStream zipped(file.data(), static_cast<int>(file.size()));
-  io::GzipInputStream plain(&zipped);
+  zip::ArrayInputStream zipped(file.data(), static_cast<int>(file.size()));
+  zip::GzipInputStream plain(&zipped);
   std::string bytes;
   const void* piece = nullptr;
   // One piece past the end, so that the checksum is reached.
@@ -79,8 +79,8 @@ std::string Transposed(std::string from, size_t count, size_t bytes) {
 }
 
 void ApplyScaling(double slope, double intercept, v1::Image& image) {
-  const auto type = static_cast<SampleType>(image.layout().type());
-  std::string scaled(image.data().size() / SampleBytes(type) * sizeof(float), 0);
+  const auto type = static_cast<io::SampleType>(image.layout().type());
+  std::string scaled(image.data().size() / io::SampleBytes(type) * sizeof(float), 0);
   VisitSampleType(type, [&](auto sample) {
     for (size_t at = 0; at < scaled.size() / sizeof(float); ++at) {
       std::memcpy(&sample, &image.data()[at * sizeof(sample)], sizeof(sample));
@@ -100,12 +100,12 @@ absl::Status Unpack(const nifti_image& header, v1::Image& image) {
   const auto* found = std::ranges::find(kDatatypes, datatype);
   GIBBS_REQUIRE(found != kDatatypes.end(), "bad NIfTI: samples of ",
                 nifti_datatype_string(datatype), " are not read");
-  const auto type = static_cast<SampleType>(found - kDatatypes.begin() + 1);
-  const Shape sizes(header.dim + 1, header.dim + 1 + header.ndim);
-  const double bytes = ArrayInfo{.shape = sizes}.SampleCount() * header.nbyper;
+  const auto type = static_cast<io::SampleType>(found - kDatatypes.begin() + 1);
+  const io::Shape sizes(header.dim + 1, header.dim + 1 + header.ndim);
+  const double bytes = io::ArrayInfo{.shape = sizes}.SampleCount() * header.nbyper;
   GIBBS_REQUIRE(
       bytes <= kMaxBytes && std::ranges::max(sizes) <= INT32_MAX && header.iname_offset < 1e9,
-      "bad NIfTI: it is ", ShapeText(sizes), ", past the limit of 16 GB");
+      "bad NIfTI: it is ", io::ShapeText(sizes), ", past the limit of 16 GB");
   const size_t end = header.iname_offset + static_cast<size_t>(bytes);
   std::string samples = Head(image.data(), end);
   GIBBS_REQUIRE(samples.size() == end, "bad NIfTI: the file is cut short or damaged");
@@ -122,7 +122,7 @@ absl::Status Unpack(const nifti_image& header, v1::Image& image) {
   if (slices > 1) layout.add_shape(static_cast<int>(slices));
   layout.add_shape(static_cast<int>(rows));
   layout.add_shape(static_cast<int>(header.nx));
-  if (const int64_t channels = frames * header.nbyper / SampleBytes(type); channels > 1)
+  if (const int64_t channels = frames * header.nbyper / io::SampleBytes(type); channels > 1)
     layout.add_shape(static_cast<int>(std::min<int64_t>(channels, INT32_MAX)));
   if (header.scl_slope != 0 && (header.scl_slope != 1 || header.scl_inter != 0) &&
       header.datatype != DT_RGB24)
@@ -144,7 +144,7 @@ absl::Status MarkVolume(v1::Job& job) {
   if (job.has_deblur()) job.mutable_deblur()->set_volume(true);
   if (job.has_label()) job.mutable_label()->set_volume(true);
   GIBBS_REQUIRE(job.has_denoise() || job.has_deblur() || job.has_label() || job.has_mrf(),
-                "it is a volume, but ", KindName(job), " takes images");
+                "it is a volume, but ", api::KindName(job), " takes images");
   return absl::OkStatus();
 }
 
@@ -175,14 +175,14 @@ std::string HeaderBytes(nifti_image& image, int type, int (*convert)(const nifti
 
 std::string Gzipped(std::string_view plain) {
   std::string zipped;
-  io::StringOutputStream sink(&zipped);
-  io::GzipOutputStream::Options options;
+  zip::StringOutputStream sink(&zipped);
+  zip::GzipOutputStream::Options options;
   options.compression_level = 1;
-  io::GzipOutputStream stream(&sink, options);
+  zip::GzipOutputStream stream(&sink, options);
   for (constexpr size_t kPiece = 1 << 30; !plain.empty();
        plain.remove_prefix(std::min(kPiece, plain.size())))
-    io::CodedOutputStream(&stream).WriteRaw(plain.data(),
-                                            static_cast<int>(std::min(kPiece, plain.size())));
+    zip::CodedOutputStream(&stream).WriteRaw(plain.data(),
+                                             static_cast<int>(std::min(kPiece, plain.size())));
   stream.Close();
   return zipped;
 }
@@ -191,7 +191,7 @@ std::string Gzipped(std::string_view plain) {
 
 absl::StatusOr<std::optional<NiftiGeometry>> UnpackNiftiInputs(v1::Job& job) {
   Nifti first(nullptr, nifti_image_free);
-  const std::vector<ImageField> inputs = ImageFields(job);
+  const std::vector<api::ImageField> inputs = api::ImageFields(job);
   for (const auto& [field, image] : inputs) {
     if (image->has_layout()) continue;
     GIBBS_ASSIGN_OR_RETURN(Nifti header, Prefixed(field + ": ", ReadHeader(image->data())));
@@ -255,4 +255,4 @@ absl::StatusOr<std::string> EncodeNifti(const v1::Output& output,
   return gzip ? Gzipped(file) : std::move(file);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

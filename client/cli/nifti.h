@@ -8,7 +8,7 @@
 #include "engine/core/status.h"
 #include "gibbs/v1/job.pb.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // NIfTI-1 and NIfTI-2 in one file, plain or gzipped. Its axes x, y and z are columns, rows and
 // slices, and any others are channels.
@@ -27,4 +27,4 @@ absl::StatusOr<std::optional<NiftiGeometry>> UnpackNiftiInputs(v1::Job& job);
 absl::StatusOr<std::string> EncodeNifti(const v1::Output& output,
                                         const std::optional<NiftiGeometry>& geometry, bool gzip);
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 constexpr int kBarWidth = 16;
@@ -59,4 +59,4 @@ void ProgressDisplay::Show(const v1::RunResponse& event) {
   line_.Print(line);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

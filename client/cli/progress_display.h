@@ -4,7 +4,7 @@
 
 #include "gibbs/v1/service.pb.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // On standard error: one live line on a terminal, and plain lines otherwise.
 class StatusLine {
@@ -33,4 +33,4 @@ class ProgressDisplay {
   double next_seconds_ = 0;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

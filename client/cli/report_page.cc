@@ -16,7 +16,7 @@
 #include "client/cli/summary_text.h"
 #include "proto/fields.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 // The policy admits the one script by its SHA-256, and no request.
@@ -158,7 +158,7 @@ std::string SummaryTables(const std::vector<Attempt>& attempts, const Attempt& b
 // The first input, or the middle one of a volume's slices.
 const v1::Image& InputToShow(v1::Job& job) {
   if (job.label().volume()) return job.label().bands(job.label().bands_size() / 2);
-  return *ImageFields(job).at(0).image;
+  return *api::ImageFields(job).at(0).image;
 }
 
 // One word for bash or zsh.
@@ -174,9 +174,9 @@ std::string ShellWord(const std::string& text) {
 // Takes the inputs that came from files out of the job, and names them in the command instead.
 std::string CommandFor(Task& task, std::vector<std::string>& files) {
   std::string command = "gibbs run --spec job.txtpb";
-  const std::string kind = KindName(task.job);
+  const std::string kind = api::KindName(task.job);
   std::vector<std::string> names;
-  for (const auto& [field, image] : ImageFields(task.job)) {
+  for (const auto& [field, image] : api::ImageFields(task.job)) {
     if (!task.sources.contains(field)) continue;
     const std::string& name =
         names.emplace_back(field.substr(kind.size() + 1, field.find('[') - kind.size() - 1));
@@ -190,7 +190,7 @@ std::string CommandFor(Task& task, std::vector<std::string>& files) {
   if (task.to.outputs.empty()) task.to.outputs[v1::OUTPUT_KIND_UNSPECIFIED] = "result.npy";
   for (const auto& [output, path] : task.to.outputs)
     absl::StrAppend(&command, " --",
-                    output == v1::OUTPUT_KIND_UNSPECIFIED ? "output" : ShortName(output), "=",
+                    output == v1::OUTPUT_KIND_UNSPECIFIED ? "output" : api::ShortName(output), "=",
                     ShellWord(path));
   return command;
 }
@@ -206,7 +206,7 @@ std::string ReportPage(Task task, const std::vector<Attempt>& attempts, const At
   std::string spec;
   google::protobuf::TextFormat::PrintToString(task.job, &spec);
   const std::string title =
-      absl::StrCat(KindName(task.job), files.empty() ? "" : ": " + Printable(files[0]));
+      absl::StrCat(api::KindName(task.job), files.empty() ? "" : ": " + Printable(files[0]));
   return absl::StrReplaceAll(kPage,
                              {{"{title}", Escaped(title)},
                               {"{pictures}", pictures},
@@ -218,4 +218,4 @@ std::string ReportPage(Task task, const std::vector<Attempt>& attempts, const At
                               {"{version}", GIBBS_VERSION}});
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

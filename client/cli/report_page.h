@@ -5,9 +5,9 @@
 
 #include "client/cli/task.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // One web page that needs no other file. The last output of `best` is its raw main result.
 std::string ReportPage(Task task, const std::vector<Attempt>& attempts, const Attempt& best);
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

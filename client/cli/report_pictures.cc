@@ -10,11 +10,11 @@
 #include "engine/core/arithmetic.h"
 #include "engine/core/magnitude.h"
 #include "engine/core/quantile.h"
-#include "server/jobs/colouring.h"
-#include "server/jobs/formats.h"
-#include "server/jobs/input.h"
+#include "engine/io/colouring.h"
+#include "server/jobs/common/formats.h"
+#include "server/jobs/common/input.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 constexpr int kSide = 2048;
@@ -27,15 +27,15 @@ struct Shown {
 };
 
 std::string ImageTag(const Image& colours, const char* name, const char* style = "") {
-  const ArrayInfo info{.shape = {colours.rows(), colours.width(), colours.channels()},
-                       .spatial_rank = 2};
-  const std::string png = Encode(v1::FORMAT_PNG, info, 1, colours, {}, {}).value().bytes;
+  const io::ArrayInfo info{.shape = {colours.rows(), colours.width(), colours.channels()},
+                           .spatial_rank = 2};
+  const std::string png = jobs::Encode(v1::FORMAT_PNG, info, 1, colours, {}, {}).value().bytes;
   return absl::StrFormat(R"(<img class="%s %s" alt="%s" src="data:image/png;base64,%s">)", name,
                          style, name, absl::Base64Escape(png));
 }
 
 // What is not finite or has no data becomes NaN.
-Image Reduce(const Input::Picture& picture) {
+Image Reduce(const jobs::Input::Picture& picture) {
   return Thumbnail(
       picture.pixels,
       [&](float value) {
@@ -71,12 +71,12 @@ std::string Ramp(double least, double greatest, const char* unit) {
   Image ramp({256, 1}, 1);
   for (int x = 0; x < ramp.width(); ++x) ramp.Row(0)[x] = static_cast<float>(x);
   return absl::StrFormat(R"(<p class="legend">%.4g %s %.4g %s</p>)", least,
-                         ImageTag(ColourScalars(ramp, 0, 255), "ramp"), greatest, unit);
+                         ImageTag(io::ColourScalars(ramp, 0, 255), "ramp"), greatest, unit);
 }
 
 Shown ShowScalars(const Image& values, const char* unit) {
   const ValueRange range = RangeOf(values);
-  return {ColourScalars(values, range.least, range.greatest),
+  return {io::ColourScalars(values, range.least, range.greatest),
           Ramp(range.least, range.greatest, unit)};
 }
 
@@ -90,10 +90,10 @@ Shown ShowFlow(const Image& flow) {
       wheel.Row(y + kRadius, 1)[x + kRadius] = inside * static_cast<float>(y);
     }
   }
-  return {ColourFlow(flow),
+  return {io::ColourFlow(flow),
           absl::StrFormat(
               R"(<p class="legend">%s The hue gives the direction; the rim is %.3g pixels.</p>)",
-              ImageTag(ColourFlow(wheel), "wheel"), LongestVector(flow))};
+              ImageTag(io::ColourFlow(wheel), "wheel"), io::LongestVector(flow))};
 }
 
 // `all` has every pixel, and `shown` those of the picture.
@@ -110,7 +110,7 @@ Shown ShowLabels(const Image& all, const Image& shown, bool zero_is_none) {
     if (counts[label] == 0) continue;
     const bool none = zero_is_none && label == 0;
     const auto [red, green, blue] = palette[label] =
-        none ? std::array<float, 3>{} : ColourOfLabel(label + (zero_is_none ? 0 : 1));
+        none ? std::array<float, 3>{} : io::ColourOfLabel(label + (zero_is_none ? 0 : 1));
     legend += LegendItem(absl::StrFormat("rgb(%.0f,%.0f,%.0f)", red, green, blue),
                          absl::StrFormat("%s: %.1f%%", none ? "no label" : absl::StrCat(label),
                                          100.0 * static_cast<double>(counts[label]) /
@@ -142,15 +142,15 @@ Image CheapestLabels(const Image& costs) {
 }
 
 struct Decoded {
-  Input::Picture picture;
-  SampleType type = SampleType::kFloat32;
+  jobs::Input::Picture picture;
+  io::SampleType type = io::SampleType::kFloat32;
 };
 
 // An empty picture if it is none, as k-space is.
 Decoded Decode(const v1::Image& image, int spatial_axes) {
   for (const int axes : {spatial_axes, 2}) {
-    const auto input =
-        Intake(INT32_MAX, {}).Open("", image, Intake::Pixels(axes, Content::kKernel));
+    const auto input = jobs::Intake(INT32_MAX, {})
+                           .Open("", image, jobs::Intake::Pixels(axes, io::Content::kKernel));
     if (!input.ok()) continue;
     if (auto picture = input->ReadPicture(); picture.ok())
       return {*std::move(picture), input->info().type};
@@ -158,7 +158,7 @@ Decoded Decode(const v1::Image& image, int spatial_axes) {
   return {};
 }
 
-Shown ShowResult(v1::OutputKind kind, v1::Job::KindCase job, const Input::Picture& result,
+Shown ShowResult(v1::OutputKind kind, v1::Job::KindCase job, const jobs::Input::Picture& result,
                  std::optional<ValueRange> range) {
   const Image small = Reduce(result);
   if (kind == v1::OUTPUT_KIND_LABELS)
@@ -187,10 +187,10 @@ std::string ReportPictures(v1::Job::KindCase job, const v1::Image& input,
     before = ShowResult(result.kind(), job, source.picture, range).colours;
   } else if (!source.picture.pixels.empty()) {
     Image small = Reduce(source.picture);
-    range = source.type == SampleType::kUint8 ? ValueRange{0, 255} : UsualRange(small);
+    range = source.type == io::SampleType::kUint8 ? ValueRange{0, 255} : UsualRange(small);
     before = Tones(small, *range);
   }
-  if (ShowsInput(result.kind())) output.picture.metadata = source.picture.metadata;
+  if (jobs::ShowsInput(result.kind())) output.picture.metadata = source.picture.metadata;
   const bool same_scene = job != v1::Job::kReconstruct && !before.empty();
   const Shown after = ShowResult(result.kind(), job, output.picture,
                                  same_scene && job != v1::Job::kRegister ? range : std::nullopt);
@@ -205,4 +205,4 @@ std::string ReportPictures(v1::Job::KindCase job, const v1::Image& input,
       job == v1::Job::kMrf ? "Cheapest labels" : "Input", after.legend);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

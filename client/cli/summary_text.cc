@@ -12,7 +12,7 @@
 
 #include "proto/fields.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 using google::protobuf::FieldDescriptor;
@@ -34,7 +34,7 @@ std::string ValueJson(const Message& message, const FieldDescriptor* field, int 
     case FieldDescriptor::CPPTYPE_MESSAGE:
       return CanonicalJson(GIBBS_VALUE(Message), false);
     case FieldDescriptor::CPPTYPE_ENUM:
-      return Quoted(ShortName(*GIBBS_VALUE(Enum)));
+      return Quoted(api::ShortName(*GIBBS_VALUE(Enum)));
     case FieldDescriptor::CPPTYPE_STRING:
       return Quoted(GIBBS_VALUE(String));
     case FieldDescriptor::CPPTYPE_BOOL:
@@ -147,9 +147,9 @@ Table CompareAttempts(const std::vector<Attempt>& attempts) {
         {attempt.solver, absl::StrFormat("%.10g", summary.energy()),
          summary.has_lower_bound() ? absl::StrFormat("%.10g", summary.lower_bound()) : "-",
          absl::StrCat(summary.iterations()), absl::StrFormat("%.4f", summary.solve_seconds()),
-         ShortName(summary.stop_reason())});
+         api::ShortName(summary.stop_reason())});
   }
   return table;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

@@ -5,7 +5,7 @@
 
 #include "client/cli/task.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // With escapes for control characters and for bytes that are not UTF-8, as a file's name may have.
 std::string Printable(const std::string& text);
@@ -31,4 +31,4 @@ using Table = std::vector<std::vector<std::string>>;
 // A heading, and a row for each solver.
 Table CompareAttempts(const std::vector<Attempt>& attempts);
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

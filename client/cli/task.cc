@@ -7,7 +7,7 @@
 
 #include "proto/fields.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 std::string ExtensionOf(const std::string& path) {
   const std::string name = absl::AsciiStrToLower(path);
@@ -48,8 +48,8 @@ absl::Status Task::AddInputs(const JobCommand& command, std::span<const std::str
 }
 
 absl::StatusOr<FieldFlag> Task::SolverFlag() const {
-  const std::optional<FieldFlag> flag = FindFlag(KindName(job), "solver");
-  GIBBS_REQUIRE(flag, KindName(job), " has no choice of solver");
+  const std::optional<FieldFlag> flag = FindFlag(api::KindName(job), "solver");
+  GIBBS_REQUIRE(flag, api::KindName(job), " has no choice of solver");
   return *flag;
 }
 
@@ -64,4 +64,4 @@ std::vector<std::string> Task::SourcePaths() const {
   return paths;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

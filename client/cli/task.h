@@ -9,7 +9,7 @@
 #include "client/cli/job_commands.h"
 #include "gibbs/v1/service.pb.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 inline constexpr const char* kExtensions =
     ".png, .tif, .jpg, .pgm, .ppm, .pfm, .npy, .nii, .nii.gz, .flo or .ply";
@@ -51,4 +51,4 @@ struct Attempt {
   std::vector<v1::Progress> trace;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

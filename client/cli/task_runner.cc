@@ -9,7 +9,7 @@
 #include "client/cli/report_page.h"
 #include "client/cli/summary_text.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 namespace {
 
 absl::Status RequestOutputs(const Destinations& to, v1::Job& job) {
@@ -99,4 +99,4 @@ absl::Status TaskRunner::Save(const std::vector<Attempt>& attempts, const Attemp
   return WriteFiles(files);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

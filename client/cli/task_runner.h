@@ -8,7 +8,7 @@
 #include "client/cli/task.h"
 #include "client/client.h"
 
-namespace gibbs {
+namespace gibbs::cli {
 
 // Takes a task whose inputs have been read to the server, and its results to their files.
 class TaskRunner {
@@ -32,4 +32,4 @@ class TaskRunner {
   std::optional<NiftiGeometry> geometry_;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::cli

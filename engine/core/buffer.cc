@@ -11,6 +11,7 @@
 #include <new>
 #include <vector>
 
+#include "engine/core/block_pool.h"
 #include "engine/core/parallel.h"
 
 namespace gibbs {
@@ -20,75 +21,6 @@ constexpr size_t kHugePageBytes = size_t{2} << 20;
 // From this size on, memory comes from the kernel, already zero. One huge page costs far less than
 // the faults of half as many small ones.
 constexpr size_t kMappedBytes = kHugePageBytes / 2;
-
-// Blocks that were freed lately. Clearing one is faster than mapping another, above all while other
-// threads run.
-class Spares {
- public:
-  void* Take(size_t bytes) {
-    Blocks displaced;
-    const std::lock_guard lock(mutex_);
-    Blocks& blocks = bytes > kMostSmallBytes ? large_ : small_;
-    const auto found =
-        std::ranges::find(blocks.list.rbegin(), blocks.list.rend(), bytes, &Block::bytes);
-    if (found == blocks.list.rend()) {
-      large_.Shed(large_.total - std::min(large_.total, bytes), displaced);
-      return nullptr;
-    }
-    void* start = found->start;
-    blocks.total -= bytes;
-    blocks.list.erase(std::next(found).base());
-    return start;
-  }
-
-  void Give(void* start, size_t bytes) {
-    Blocks displaced;
-    const std::lock_guard lock(mutex_);
-    (bytes <= kMostSmallBytes ? small_ : recyclers_ > 0 ? large_ : displaced).Add({start, bytes});
-    small_.Shed(4 * kMostSmallBytes, displaced);
-  }
-
-  void CountRecyclers(int change) {
-    Blocks displaced;
-    const std::lock_guard lock(mutex_);
-    recyclers_ += change;
-    if (change < 0) large_.Shed(0, displaced);
-  }
-
- private:
-  static constexpr size_t kMostSmallBytes = 6 * kHugePageBytes;
-
-  struct Block {
-    void* start;
-    size_t bytes;
-  };
-
-  // Unmapping takes a while, so blocks move to a list that outlives the lock.
-  struct Blocks {
-    ~Blocks() {
-      for (const auto& [start, bytes] : list) munmap(start, bytes);
-    }
-    void Add(Block block) {
-      list.push_back(block);
-      total += block.bytes;
-    }
-    // The oldest, until at most so many bytes are left.
-    void Shed(size_t most, Blocks& to) {
-      for (; total > most; list.erase(list.begin())) {
-        to.Add(list.front());
-        total -= list.front().bytes;
-      }
-    }
-
-    std::vector<Block> list;
-    size_t total = 0;
-  };
-
-  std::mutex mutex_;
-  Blocks small_;
-  Blocks large_;
-  int recyclers_ = 0;
-};
 
 // Isolated, so that a thread that waits here takes on no other task of its caller's loop.
 void ForEachPiece(size_t bytes, absl::FunctionRef<void(size_t start, size_t count)> use) {
@@ -100,39 +32,16 @@ void ForEachPiece(size_t bytes, absl::FunctionRef<void(size_t start, size_t coun
   });
 }
 
-// Page faults take a fifth of a small job in a new process, so a thread first lets the free part of
-// its heap have huge pages.
-void* AllocateOnHeap(size_t bytes) {
-  if (thread_local bool advised = false;
-      bytes >= kMappedBytes / 16 && !std::exchange(advised, true)) {
-    constexpr size_t kPageBytes = 4096;
-    constexpr size_t kPieceBytes = 3 * kHugePageBytes;
-    const std::array pieces = {std::aligned_alloc(kPageBytes, kPieceBytes),
-                               std::aligned_alloc(kPageBytes, kPieceBytes)};
-    for (void* piece : pieces) {
-      madvise(piece, kPieceBytes, MADV_HUGEPAGE);
-      std::free(piece);
-    }
-  }
-  return std::aligned_alloc(kVectorBytes, bytes);
-}
-
-// Never destroyed, since threads may free memory while the process ends.
-Spares& TheSpares() {
-  static auto* const spares = new Spares;
-  return *spares;
-}
-
 }  // namespace
-
-Recycling::Recycling() { TheSpares().CountRecyclers(1); }
-Recycling::~Recycling() { TheSpares().CountRecyclers(-1); }
 
 ZeroedMemory AllocateZeroed(size_t bytes) {
   const size_t used = RoundUp(bytes, kVectorBytes) + 2 * kVectorBytes;
   const bool mapped = used >= kMappedBytes;
   const size_t total = mapped ? RoundUp(used, kHugePageBytes) : used;
-  void* start = mapped ? TheSpares().Take(total) : AllocateOnHeap(total);
+  BlockPool* const pool = BlockPool::Scope::Current();
+  void* start = !mapped           ? std::aligned_alloc(kVectorBytes, total)
+                : pool != nullptr ? pool->Take(total)
+                                  : nullptr;
   const bool fresh = start == nullptr;
   if (fresh) {
     if (!mapped) throw std::bad_alloc();
@@ -155,11 +64,9 @@ void CopyBytes(const void* from, size_t bytes, void* to) {
 
 void ReleaseZeroed::operator()(void* memory) const {
   void* start = static_cast<char*>(memory) - kVectorBytes;
-  if (bytes >= kMappedBytes) {
-    TheSpares().Give(start, bytes);
-  } else {
-    std::free(start);
-  }
+  if (bytes < kMappedBytes) return std::free(start);
+  if (BlockPool* pool = BlockPool::Scope::Current()) return pool->Give(start, bytes);
+  munmap(start, bytes);
 }
 
 }  // namespace gibbs

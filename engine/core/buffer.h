@@ -31,16 +31,6 @@ ZeroedMemory AllocateZeroed(size_t bytes);
 // On all threads, if there are many.
 void CopyBytes(const void* from, size_t bytes, void* to);
 
-// While one exists, large blocks are kept for reuse when they are freed. New memory first displaces
-// as much of them, so they do not raise the peak.
-class Recycling {
- public:
-  Recycling();
-  Recycling(const Recycling&) = delete;
-  Recycling& operator=(const Recycling&) = delete;
-  ~Recycling();
-};
-
 // A fixed-size, zero-filled, vector-aligned array that moves but never copies.
 template <class T>
 class Buffer {

@@ -66,15 +66,30 @@ std::optional<StopReason> RunControl::Interruption() const {
   return std::nullopt;
 }
 
-void RunControl::Report(std::string_view stage, double fraction, const Measurement& measurement,
-                        absl::FunctionRef<Image()> preview) const {
-  if (options_.observer) {
-    options_.observer({stage, fraction, iterations_, seconds(), measurement}, preview);
-  }
+JobShare::JobShare(RunControl& control, double share)
+    : control_(control), outer_end_(control.share_end_) {
+  control.share_end_ = std::lerp(control.done_, outer_end_, std::clamp(share, 0.0, 1.0));
 }
 
-SolveSummary Drive(Solver& solver, const StopRule& rule, std::string_view stage,
+JobShare::~JobShare() {
+  control_.done_ = std::max(control_.done_, control_.share_end_);
+  control_.share_end_ = outer_end_;
+}
+
+void Stage::Report(double fraction, const Measurement& measurement,
+                   absl::FunctionRef<Image()> preview) {
+  control_.done_ = std::max(control_.done_, std::lerp(begin_, control_.share_end_, fraction));
+  if (!control_.observed()) return;
+  control_.options_.observer({name_, fraction, control_.iterations_, control_.seconds(),
+                              measurement, index_, control_.done_},
+                             preview);
+}
+
+SolveSummary Drive(Solver& solver, const StopRule& rule, std::string_view name,
                    RunControl& control) {
+  Stage stage(control, name);
+  const auto preview = [&solver] { return solver.Preview(); };
+  if (control.observed()) stage.Report(0, solver.MeasureStart(), preview);
   std::optional<Checkpoint> earlier;
   Checkpoint last;
   int stalls = 0;
@@ -106,7 +121,7 @@ SolveSummary Drive(Solver& solver, const StopRule& rule, std::string_view stage,
     }
 
     fraction = reason ? 1 : std::max(fraction, EstimateFraction(rule, last));
-    control.Report(stage, fraction, last.measurement, [&solver] { return solver.Preview(); });
+    stage.Report(fraction, last.measurement, preview);
     if (reason) return {last.measurement, *reason};
   }
 }

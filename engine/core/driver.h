@@ -6,6 +6,7 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "engine/core/planes.h"
@@ -47,6 +48,9 @@ class Solver {
   virtual int Step(int most) = 0;
   // Measures the best solution so far, which is the one that the solver then returns.
   virtual Measurement Measure() = 0;
+  // Measures the point that the first step starts from. It is called only while someone watches, so
+  // it must not change what the solver goes on to do.
+  virtual Measurement MeasureStart() { return Measure(); }
   // A thumbnail of the solution last measured.
   virtual Image Preview() const = 0;
 };
@@ -75,6 +79,8 @@ struct Progress {
   int iteration = 0;    // Counted through all stages.
   double seconds = 0;
   Measurement measurement;
+  int stage_index = 0;      // Counts the stages from 1; several may have one name.
+  double job_fraction = 0;  // Of the whole job, estimated; never decreases.
 };
 
 // The link between a running job and whoever started it.
@@ -107,13 +113,51 @@ class RunControl {
 
   // Why the job should wrap up now, if it should.
   std::optional<StopReason> Interruption() const;
-  void Report(std::string_view stage, double fraction, const Measurement& measurement,
-              absl::FunctionRef<Image()> preview) const;
+  // Whether anyone sees the progress. If not, work that only serves a report can be left out.
+  bool observed() const { return options_.observer != nullptr; }
 
  private:
+  friend class JobShare;
+  friend class Stage;
+
   Options options_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   int iterations_ = 0;
+  int stages_ = 0;
+  // Fractions of the whole job: what is done, and where the innermost share ends.
+  double done_ = 0;
+  double share_end_ = 1;
+};
+
+// While it lives, stages fill only this share of what is left of the job, or of the share around
+// it. So the i-th of n equal parts, counted from 0, takes 1 / (n - i), and the last needs none.
+class JobShare {
+ public:
+  JobShare(RunControl& control, double share);
+  ~JobShare();
+  JobShare(const JobShare&) = delete;
+  JobShare& operator=(const JobShare&) = delete;
+
+ private:
+  RunControl& control_;
+  double outer_end_;
+};
+
+// The descent of one energy, summed over all channels and tiles. A stage reports its starting point
+// at fraction 0 and its end at fraction 1, and ends no higher than it began. It fills what is left
+// of the current JobShare.
+class Stage {
+ public:
+  Stage(RunControl& control, std::string_view name)
+      : control_(control), name_(name), index_(++control.stages_), begin_(control.done_) {}
+
+  void Report(double fraction, const Measurement& measurement, absl::FunctionRef<Image()> preview);
+
+ private:
+  RunControl& control_;
+  std::string name_;
+  int index_;
+  double begin_;
 };
 
 struct SolveSummary {
@@ -121,8 +165,9 @@ struct SolveSummary {
   StopReason stop_reason = StopReason::kConverged;
 };
 
-// The one iteration loop. It measures at least once, so the solver always holds a solution after.
-SolveSummary Drive(Solver& solver, const StopRule& rule, std::string_view stage,
+// The one iteration loop, as one Stage. It measures at least once, so the solver always holds a
+// solution after.
+SolveSummary Drive(Solver& solver, const StopRule& rule, std::string_view name,
                    RunControl& control);
 
 // How much time a job trades for quality where its options leave the choice open.

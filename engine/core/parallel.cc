@@ -7,6 +7,8 @@
 #include <opencv2/core/utility.hpp>
 #include <optional>
 
+#include "engine/core/block_pool.h"
+
 namespace gibbs {
 
 struct ThreadPool::Control {
@@ -30,8 +32,10 @@ int ThreadCount() { return tbb::this_task_arena::max_concurrency(); }
 
 void ParallelFor(int count, absl::FunctionRef<void(int)> body) {
   const std::atomic<bool>* flag = CancellationScope::Current();
+  BlockPool* const pool = BlockPool::Scope::Current();
   const auto run = [&](int index) {
-    const CancellationScope scope(flag);
+    const CancellationScope cancellation(flag);
+    const BlockPool::Scope memory(pool);
     ThrowIfCancelled();
     body(index);
   };

@@ -21,6 +21,14 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
+// The distances between rows and between slices, as multiples of that between columns.
+struct Spacing {
+  double y = 1;
+  double z = 1;
+
+  bool operator==(const Spacing&) const = default;
+};
+
 // A position in an image or a volume, or a step between two.
 struct Point {
   int x = 0;
@@ -85,6 +93,10 @@ class Planes {
 
 using Image = Planes<float>;
 
+// A class, a disparity or a mask's value at each pixel.
+using Label = uint16_t;
+using Labeling = Planes<Label>;
+
 // Every n-th pixel of the middle slice, at most `side` a side and 3 channels, mapped by `convert`.
 template <class T, class Convert>
 Image Thumbnail(const Planes<T>& planes, Convert convert, int side = 256) {
@@ -100,6 +112,10 @@ Image Thumbnail(const Planes<T>& planes, Convert convert, int side = 256) {
     }
   }
   return small;
+}
+
+inline Image LabelThumbnail(const Labeling& labeling) {
+  return Thumbnail(labeling, [](Label label) { return static_cast<float>(label); });
 }
 
 }  // namespace gibbs

@@ -10,6 +10,10 @@
 
 #include <algorithm>
 
+// Lets the kernels of another folder's namespace use it.
+// NOLINTNEXTLINE(google-build-using-namespace)
+#define GIBBS_USE_SIMD_VOCABULARY using namespace ::gibbs::HWY_NAMESPACE
+
 HWY_BEFORE_NAMESPACE();
 namespace gibbs::HWY_NAMESPACE {
 

@@ -14,7 +14,7 @@
 #include "engine/motion/normal_equations.h"
 #include "engine/motion/pyramid.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 namespace {
 
 constexpr int kSearchSide = 320;
@@ -155,4 +155,4 @@ double AlignBytes(Extent fixed, Extent moving) {
   return Image::Bytes(fixed, 6) + Interpolator::Bytes(moving, 5) + GuessBytes(fixed, moving);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

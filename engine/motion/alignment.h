@@ -6,7 +6,7 @@
 #include "engine/core/driver.h"
 #include "engine/motion/homography.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // In the order of the API's MotionModel.
 enum class MotionModel { kTranslation = 1, kRigid, kAffine, kProjective, kSpline };
@@ -49,4 +49,11 @@ int SearchLevel(const std::vector<Image>& fixed, const std::vector<Image>& movin
 // An upper bound on the memory of two pyramids and of Align.
 double AlignBytes(Extent fixed, Extent moving);
 
+}  // namespace gibbs::motion
+
+// Part of the public API.
+namespace gibbs {
+using motion::Agreement;
+using motion::Alignment;
+using motion::MotionModel;
 }  // namespace gibbs

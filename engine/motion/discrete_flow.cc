@@ -11,7 +11,7 @@
 #include "engine/motion/homography.h"
 #include "engine/motion/mismatch.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 absl::StatusOr<DiscreteFlow> SolveDiscreteFlow(const PicturePair& pair, FlowWindow window,
                                                double lambda, const MrfOptions& options,
@@ -62,4 +62,4 @@ double DiscreteFlowBytes(Extent extent, int channels, FlowWindow window,
          Interpolator::Bytes(extent, 2 * channels + 6);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

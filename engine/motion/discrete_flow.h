@@ -5,7 +5,7 @@
 #include "engine/motion/exposure.h"
 #include "engine/mrf/solve.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // The vectors (i, j) * step, for whole i and j from -radius to radius.
 struct FlowWindow {
@@ -31,4 +31,10 @@ absl::StatusOr<DiscreteFlow> SolveDiscreteFlow(const PicturePair& pair, FlowWind
 // An upper bound on its memory, its result included.
 double DiscreteFlowBytes(Extent extent, int channels, FlowWindow window, const MrfOptions& options);
 
+}  // namespace gibbs::motion
+
+// Part of the public API.
+namespace gibbs {
+using motion::DiscreteFlow;
+using motion::FlowWindow;
 }  // namespace gibbs

@@ -10,7 +10,7 @@
 #include "engine/core/magnitude.h"
 #include "engine/core/quantile.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 namespace {
 
 // Of a few thousand pixels of a channel.
@@ -89,4 +89,4 @@ absl::StatusOr<PicturePair> CommonScale(const Image& first, const Image& second,
                      Toned(second, second_tones)};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -3,7 +3,7 @@
 #include "engine/core/planes.h"
 #include "engine/core/status.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // Two pictures of one scene, with 1 or 3 channels, on a scale where the first spans 0 to 255.
 struct PicturePair {
@@ -17,4 +17,4 @@ absl::StatusOr<PicturePair> CommonScale(const Image& first, const Image& second,
                                         absl::string_view first_field,
                                         absl::string_view second_field);
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

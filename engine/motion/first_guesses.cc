@@ -15,7 +15,7 @@
 #include "engine/core/opencv_view.h"
 #include "engine/core/parallel.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 namespace {
 
 // No guess is made for larger images, which arise only beside a far smaller one.
@@ -99,4 +99,4 @@ double GuessBytes(Extent fixed, Extent moving) {
                          double{kMostPixels}});
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -4,7 +4,7 @@
 
 #include "engine/motion/alignment.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // Rough maps from a fixed image to a moving one, both in standard grey, however far apart they are.
 
@@ -18,4 +18,4 @@ std::optional<Homography> GuessFromFeatures(const Image& fixed, const Image& mov
 // An upper bound on the memory of either.
 double GuessBytes(Extent fixed, Extent moving);
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -14,7 +14,9 @@
 #include "engine/core/stencils-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::motion::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
 
 // The dual is kept divided by lambda.
 void DescendFlow(const FlowPrior& prior, float step, const Image& terms, int row, const float* dual,
@@ -100,11 +102,11 @@ double FlowPriorOfRow(const FlowPrior& prior, const Image& flow, int row) {
   return SumOf(sum);
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::motion {
 
 HWY_EXPORT(DescendFlow);
 HWY_EXPORT(AscendFlow);
@@ -118,13 +120,14 @@ double FlowPrior::Energy(const Image& flow) const {
          });
 }
 
-void IterateFlow(const FlowPrior& prior, const Image& terms, int iterations, Wavefront& wavefront) {
+void IterateFlow(const FlowPrior& prior, const Image& terms, int iterations,
+                 variational::Wavefront& wavefront) {
   const float step = prior.step();
   const auto descend = HWY_DYNAMIC_DISPATCH(DescendFlow);
   const auto ascend = HWY_DYNAMIC_DISPATCH(AscendFlow);
-  for (int left = iterations; left > 0; left -= Wavefront::Depth(left)) {
+  for (int left = iterations; left > 0; left -= variational::Wavefront::Depth(left)) {
     wavefront.Pass(
-        Wavefront::Depth(left),
+        variational::Wavefront::Depth(left),
         [&](int /*level*/, int row, const float* dual, const float* above, float* flow,
             float* extrapolated) {
           descend(prior, step, terms, row, dual, above, flow, extrapolated);
@@ -135,5 +138,5 @@ void IterateFlow(const FlowPrior& prior, const Image& terms, int iterations, Wav
   }
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion
 #endif

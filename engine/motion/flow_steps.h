@@ -1,9 +1,9 @@
 #pragma once
 
 #include "engine/motion/flow_terms.h"
-#include "engine/variational/wavefront.h"
+#include "engine/variational/solvers/wavefront.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // The prior of a flow.
 struct FlowPrior {
@@ -18,6 +18,7 @@ struct FlowPrior {
 };
 
 // Primal-dual iterations on the linearised energy. The wavefront's primal is the flow.
-void IterateFlow(const FlowPrior& prior, const Image& terms, int iterations, Wavefront& wavefront);
+void IterateFlow(const FlowPrior& prior, const Image& terms, int iterations,
+                 variational::Wavefront& wavefront);
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -14,7 +14,7 @@
 #include "engine/motion/slopes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::motion::HWY_NAMESPACE {
 namespace {
 
 // Of the robust model, fitted on the Middlebury pairs. Below the first two, in grey levels, a slope
@@ -211,11 +211,11 @@ void VisibilityRow(const FlowPair& pair, int row, float* visibility) {
   }
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::motion {
 
 HWY_EXPORT(LinearizeFlowRow);
 HWY_EXPORT(EdgeWeightRow);
@@ -245,5 +245,5 @@ Image Visibility(const FlowPair& pair) {
   return visibility;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion
 #endif

@@ -2,7 +2,7 @@
 
 #include "engine/core/planes.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // The energies of variational flow. Pictures span 0 to 255, and r is a channel of the second
 // picture at x + w less the first at x. In the order of the API's FlowModel.
@@ -38,4 +38,9 @@ Image EdgeWeights(FlowModel model, const Image& picture);
 // else near 1 (Sand and Teller 2008).
 Image Visibility(const FlowPair& pair);
 
+}  // namespace gibbs::motion
+
+// Part of the public API.
+namespace gibbs {
+using motion::FlowModel;
 }  // namespace gibbs

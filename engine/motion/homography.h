@@ -4,7 +4,7 @@
 
 #include "engine/motion/interpolation.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // Takes (x, y, 1) in one image's pixels to a multiple of the matching point in another's.
 using Homography = Eigen::Matrix3d;
@@ -42,4 +42,9 @@ inline Image Enlarge(const Image& image, int scale, int margin, Extent extent) {
   return Resample(Interpolator(image), Similarity(1.0 / scale, origin, origin), extent);
 }
 
+}  // namespace gibbs::motion
+
+// Part of the public API.
+namespace gibbs {
+using motion::Homography;
 }  // namespace gibbs

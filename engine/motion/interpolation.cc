@@ -13,7 +13,10 @@
 #include "engine/core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::motion::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
+
 namespace {
 
 // Keys's weights, with a = -1/2, of the four samples around a fraction.
@@ -91,11 +94,11 @@ void Displace(const Image& flow, int row, float* xs, float* ys) {
   }
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::motion {
 
 HWY_EXPORT(SampleCubic);
 HWY_EXPORT(MarkInside);
@@ -140,5 +143,5 @@ Image Interpolator::Warp(const Image& flow, Image* inside) const {
       inside);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion
 #endif

@@ -4,7 +4,7 @@
 
 #include "engine/core/planes.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // Samples an image between its pixels by cubic convolution. Beyond the border, the border repeats.
 class Interpolator {
@@ -35,4 +35,4 @@ class Interpolator {
   Image padded_;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -7,7 +7,7 @@
 
 #include "engine/core/parallel.h"
 #include "engine/motion/interpolation.h"
-#include "engine/variational/blur.h"
+#include "engine/variational/operators/blur.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/motion/mismatch.cc"
@@ -17,7 +17,7 @@
 #include "engine/motion/slopes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::motion::HWY_NAMESPACE {
 namespace {
 
 constexpr float kValueShare = 0.3F;
@@ -102,11 +102,11 @@ void SearchAcross(const Image& first, const Image& second, int radius, int dy, I
   }
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::motion {
 namespace {
 
 HWY_EXPORT(MismatchRow);
@@ -177,7 +177,7 @@ void AdoptFarMatches(const Image& first, const Image& second, int radius, Image&
   Image inside;
   const Image warped = Interpolator(second).Warp(flow, &inside);
   // Nothing can be said against a flow that leaves the picture.
-  const Image present = BoxMean(Mismatch(first, warped, inside, 0), kReach);
+  const Image present = variational::BoxMean(Mismatch(first, warped, inside, 0), kReach);
   const Matches matches = Search(first, second, radius);
   const Image& best = matches.best;
   const Image& claimed = matches.claimed;
@@ -197,5 +197,5 @@ void AdoptFarMatches(const Image& first, const Image& second, int radius, Image&
   });
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion
 #endif

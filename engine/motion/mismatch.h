@@ -2,7 +2,7 @@
 
 #include "engine/core/planes.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // Each pixel's mean absolute difference of the two slopes and, 0.3 times, of the value, up to 12.
 // Where `inside` is 0 it is `outside`.
@@ -13,4 +13,4 @@ Image Mismatch(const Image& first, const Image& warped, const Image& inside, flo
 // fast, which a pyramid loses. The pictures are grey.
 void AdoptFarMatches(const Image& first, const Image& second, int radius, Image& flow);
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

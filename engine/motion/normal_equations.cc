@@ -13,7 +13,7 @@
 #include "engine/motion/slopes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::motion::HWY_NAMESPACE {
 
 namespace {
 
@@ -109,11 +109,11 @@ void SumDirectionsRow(const Image& fixed, const Image& warped, const Image& insi
   for (int index = 0; index < 4; ++index) sums[index] += SumOf(own[index]);
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::motion {
 
 HWY_EXPORT(WeighSlopesOfRow);
 HWY_EXPORT(LinearizeRow);
@@ -157,5 +157,5 @@ Eigen::Vector4d SumDirections(const Image& fixed, const Image& warped, const Ima
                      });
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion
 #endif

@@ -6,7 +6,7 @@
 
 #include "engine/motion/homography.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // Weighted sums over pixels.
 struct Misfit {
@@ -59,4 +59,4 @@ Image WeightedSlopes(const Image& fixed, const Image& warped, const Image& insid
 // With gradients a and b shortened to a length below 1: the sums of a.b, a.a, b.b and 1.
 Eigen::Vector4d SumDirections(const Image& fixed, const Image& warped, const Image& inside);
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

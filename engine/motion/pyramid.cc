@@ -11,7 +11,7 @@
 #include "engine/core/opencv_view.h"
 #include "engine/core/parallel.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 Image Halved(const Image& image) {
   Image half({(image.width() + 1) / 2, (image.rows() + 1) / 2}, image.channels());
@@ -60,4 +60,4 @@ Image StandardGrey(const Image& image) {
   return grey;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -4,7 +4,7 @@
 
 #include "engine/core/planes.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 // Smoothed, with pixel i at the original's 2 i.
 Image Halved(const Image& image);
@@ -20,4 +20,4 @@ Image GaussianSmoothed(const Image& image, double deviation);
 // The image's brightness, with mean 0 and, unless it is flat, deviation 1.
 Image StandardGrey(const Image& image);
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -11,7 +11,9 @@
 #include "engine/core/stencils-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::motion::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
 
 // Central differences; zero across the first and last columns, and halved across such rows.
 HWY_INLINE Field CentralSlope(const Image& image, int row, int channel, int x) {
@@ -31,6 +33,6 @@ HWY_INLINE Floats InsideWithNeighbors(const Image& inside, int row, int x) {
                       Load(inside.Row(row + 1) + x));
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 #endif

@@ -15,7 +15,7 @@
 #include "engine/core/parallel.h"
 #include "engine/motion/normal_equations.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 namespace {
 
 // The four control points that reach a position along one axis, and their weights.
@@ -226,4 +226,4 @@ double SplineBytes(Extent fixed, int cells) {
   return Image::Bytes(fixed, 7) + 8 * 8 * std::pow(2 * std::pow(cells + 3, 2), 2);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -4,7 +4,7 @@
 
 #include "engine/motion/alignment.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 inline constexpr int kMaxSplineCells = 24;
 
@@ -22,4 +22,4 @@ SplineFit FitSpline(const std::vector<Image>& fixed, const std::vector<Image>& m
 // An upper bound on its memory, its result included.
 double SplineBytes(Extent fixed, int cells);
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -17,7 +17,7 @@
 #include "engine/motion/pyramid.h"
 #include "engine/motion/weighted_median.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 namespace {
 
 struct LevelPlan {
@@ -94,7 +94,7 @@ class LevelSolver final : public Solver {
   const Image& guide_;
   LevelPlan plan_;
   FlowPrior prior_;
-  Wavefront wavefront_;
+  variational::Wavefront wavefront_;
   Image terms_;
   Image warped_;
   Image inside_;
@@ -145,7 +145,7 @@ WarpingResult SolveByWarping(const PicturePair& pair, const WarpingOptions& opti
 double WarpingBytes(Extent extent, int channels) {
   // Three pyramids, the second picture padded and warped, the terms, and the filters' copies.
   return Interpolator::Bytes(extent, 6 * channels + kDataChannels + 12) +
-         Wavefront::Bytes(extent, 2);
+         variational::Wavefront::Bytes(extent, 2);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

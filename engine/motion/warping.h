@@ -4,7 +4,7 @@
 #include "engine/motion/exposure.h"
 #include "engine/motion/flow_terms.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 struct WarpingOptions {
   FlowModel model = FlowModel::kRobust;
@@ -26,4 +26,4 @@ WarpingResult SolveByWarping(const PicturePair& pair, const WarpingOptions& opti
 // An upper bound on its memory, its result included.
 double WarpingBytes(Extent extent, int channels);
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

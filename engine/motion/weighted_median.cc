@@ -15,7 +15,10 @@
 #include "engine/core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::motion::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
+
 namespace {
 
 struct Neighbor {
@@ -158,11 +161,11 @@ void Median3x3Row(const Image& values, int row, int channel, Image& result) {
     to[x] = hn::GetLane(MedianOf(Splat(above[x]), Splat(own[x]), Splat(below[x])));
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::motion {
 
 HWY_EXPORT(WeightedMedianOfTile);
 HWY_EXPORT(Median3x3Row);
@@ -186,5 +189,5 @@ Image Median3x3(const Image& values) {
   return result;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::motion
 #endif

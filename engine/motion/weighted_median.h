@@ -2,7 +2,7 @@
 
 #include "engine/core/planes.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 
 struct MedianWindow {
   int radius = 2;
@@ -20,4 +20,4 @@ Image WeightedMedian(const Image& values, const Image& guide, const Image& trust
 // The plain median of each 3 x 3 pixels.
 Image Median3x3(const Image& values);
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

@@ -5,7 +5,7 @@
 
 #include "engine/mrf/model.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // The edges at each node of an edge list.
 class Adjacency {
@@ -71,4 +71,4 @@ void ForEachNeighbor(const Model& model, const Adjacency& adjacency, int row, in
   }
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

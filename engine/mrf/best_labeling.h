@@ -5,7 +5,7 @@
 
 #include "engine/mrf/model.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // The labeling of least energy that a solve has seen, and its best lower bound. Solvers that run
 // one after another share one, so each starts where the last one ended.
@@ -44,4 +44,4 @@ class BestLabeling {
   std::optional<double> bound_;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

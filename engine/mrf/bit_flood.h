@@ -8,7 +8,7 @@
 #include "engine/core/cancellation.h"
 #include "engine/mrf/flow_network.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // Arc 2d of a grid follows Offsets()[d]; arc 2d + 1 is its reverse.
 constexpr Offset ArcOffset(Topology topology, int arc) {
@@ -131,4 +131,4 @@ class BitFlood {
   std::array<Buffer<uint32_t>, 2> queues_;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -12,7 +12,10 @@
 #include "engine/core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
+
 namespace {
 
 // Adds floor(log2(value)) to the typical value's sums, if the value is positive and finite.
@@ -93,11 +96,11 @@ void SummarizeRow(const Costs& costs, bool unary, int row, CostSummary& summary)
   });
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 HWY_EXPORT(SummarizeRow);
@@ -131,5 +134,5 @@ CostSummary& CostSummary::operator+=(const CostSummary& later) {
 CostSummary SummarizeUnary(const Costs& unary) { return Summarize(unary, true); }
 CostSummary SummarizeWeights(const Costs& weights) { return Summarize(weights, false); }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf
 #endif

@@ -5,7 +5,7 @@
 
 #include "engine/mrf/costs.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // Finite costs beyond this are refused, so that no sum or product overflows.
 inline constexpr double kMaxCost = 1e100;
@@ -57,4 +57,4 @@ struct CostProfile {
   bool integers() const { return unary.integers && weights.integers && integer_matrix; }
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -5,7 +5,7 @@
 
 #include "engine/core/planes.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // A hard constraint: no solution may pay this.
 inline constexpr double kForbidden = std::numeric_limits<double>::infinity();
@@ -39,4 +39,10 @@ class Costs {
   Planes<double> wide_;
 };
 
+}  // namespace gibbs::mrf
+
+// Part of the public API.
+namespace gibbs {
+using mrf::Costs;
+using mrf::kForbidden;
 }  // namespace gibbs

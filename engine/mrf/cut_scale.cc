@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 CutScale ChooseCutScale(const Model& model, int least_bytes) {
   const CostProfile& profile = model.profile();
@@ -37,4 +37,4 @@ CutScale ChooseCutScale(const Model& model, int least_bytes) {
   return result;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -2,7 +2,7 @@
 
 #include "engine/mrf/model.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // How a model's costs become the integer capacities of a cut.
 struct CutScale {
@@ -20,4 +20,4 @@ struct CutScale {
 // exact, and others to a millionth of their typical differences or to the model's own resolution.
 CutScale ChooseCutScale(const Model& model, int least_bytes);
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

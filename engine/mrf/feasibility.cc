@@ -5,7 +5,7 @@
 #include "engine/core/cancellation.h"
 #include "engine/mrf/adjacency.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 // The labels that each node may still take, with a trail by which to take strikes back.
@@ -154,4 +154,4 @@ double FindFeasibleBytes(const ModelSize& size) {
          Adjacency::Bytes(size) + Labeling::Bytes(size.extent, 1);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -2,7 +2,7 @@
 
 #include "engine/mrf/model.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // Looks for a labeling that pays no infinite cost, close to `hint`. Arc consistency strikes out the
 // labels that no neighbour can go with; nodes are then fixed one by one, and a choice that leaves
@@ -12,4 +12,4 @@ absl::StatusOr<Labeling> FindFeasible(const Model& model, const Labeling& hint);
 
 double FindFeasibleBytes(const ModelSize& size);
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

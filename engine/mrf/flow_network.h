@@ -7,7 +7,7 @@
 #include "engine/core/parallel.h"
 #include "engine/mrf/model.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // A minimum-cut problem in residual form, with capacities of the integer type C. The caller fills
 // the arrays and may read the residuals back. An edge list has one row and one direction.
@@ -52,4 +52,4 @@ inline int RowReach(Extent extent, Topology topology) {
   return topology == Topology::kVolume6 ? extent.height : 1;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -6,7 +6,7 @@
 #include "engine/mrf/adjacency.h"
 #include "engine/mrf/flow_network.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 class GraphFlow final : public FlowNetwork<int64_t> {
@@ -106,4 +106,4 @@ double GraphFlowBytes(const ModelSize& size) {
   return Adjacency::Bytes(size) + 20.0 * size.extent.width + 16.0 * static_cast<double>(size.edges);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

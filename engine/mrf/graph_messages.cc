@@ -13,7 +13,7 @@
 #include "engine/mrf/messages-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
 namespace {
 
 template <class Rule>
@@ -227,11 +227,11 @@ std::unique_ptr<MessageStore> MakeGraphMessagesForTarget(const Model& model,
   return std::make_unique<GraphMessages<MinSumRule<double>>>(model, scale, method);
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::mrf {
 
 HWY_EXPORT(MakeGraphMessagesForTarget);
 
@@ -246,5 +246,5 @@ double GraphMessageBytes(const ModelSize& size) {
          8.0 * size.labels * static_cast<double>(size.extent.width + size.edges);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf
 #endif

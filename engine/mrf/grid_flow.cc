@@ -16,7 +16,10 @@
 #include "engine/core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
+
 namespace {
 
 // A tile is one word wide; it is revisited while it stays in the first-level cache.
@@ -278,11 +281,11 @@ std::unique_ptr<FlowNetwork<C>> Make(Extent extent, Topology topology) {
 
 GridFlowMakers GridFlowMakersForTarget() { return {Make<int16_t>, Make<int32_t>, Make<int64_t>}; }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::mrf {
 
 HWY_EXPORT(GridFlowMakersForTarget);
 
@@ -297,5 +300,5 @@ double GridFlowBytes(const ModelSize& size, int capacity_bytes) {
          (planes * (width * capacity_bytes + kVectorBytes) + width / 64 * search_bytes_per_word);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf
 #endif

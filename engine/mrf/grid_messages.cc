@@ -10,7 +10,7 @@
 #include "engine/mrf/grid_sweep-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
 namespace {
 
 // Steps converted together: their cells stay in cache while each lane writes its share.
@@ -355,11 +355,11 @@ std::unique_ptr<MessageStore> MakeGridMessagesForTarget(const Model& model,
   }
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::mrf {
 
 HWY_EXPORT(MakeGridMessagesForTarget);
 
@@ -382,5 +382,5 @@ double GridMessageBytes(const ModelSize& size) {
   return most;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf
 #endif

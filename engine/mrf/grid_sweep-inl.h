@@ -12,7 +12,7 @@
 #include "engine/mrf/skewed_grid.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
 
 // The messages that reach the pixels of one step, and the tables for those that they send. An
 // update reads all that it receives before it sends, because the two share their storage.
@@ -121,7 +121,7 @@ class GridSweep {
   Buffer<T> between_slices_;
 };
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -7,7 +7,7 @@
 #include "engine/core/cancellation.h"
 #include "engine/mrf/costs.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 constexpr double kRounding = 3e-7;
@@ -107,4 +107,4 @@ absl::Status LabelMatrix::CheckExpansion() const {
   return absl::OkStatus();
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

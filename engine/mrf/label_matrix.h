@@ -5,7 +5,7 @@
 
 #include "engine/core/status.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // V(a, b): the cost, before the edge's weight, of label a at an edge's first end and b at its
 // second. It recognises the shapes whose messages take linear time.
@@ -61,4 +61,9 @@ class LabelMatrix {
   bool fits_exactly_ = false;
 };
 
+}  // namespace gibbs::mrf
+
+// Part of the public API.
+namespace gibbs {
+using mrf::LabelMatrix;
 }  // namespace gibbs

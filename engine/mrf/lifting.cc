@@ -17,7 +17,10 @@
 #include "engine/core/stencils-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
+
 namespace {
 
 using State = Lifting::State;
@@ -123,11 +126,11 @@ double RoundLevels(const State& state, int row, Label* labels) {
   return bound;
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::mrf {
 
 HWY_EXPORT(AscendLevels);
 HWY_EXPORT(DescendLevels);
@@ -231,5 +234,5 @@ Measurement Lifting::Measure() {
   return energy_;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf
 #endif

@@ -4,7 +4,7 @@
 
 #include "engine/mrf/model.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // Functional lifting (Pock et al. 2008) for V(a, b) = slope |a - b| on a grid of 4 neighbours. The
 // indicators [label >= l] are relaxed to [0, 1], which makes any data term convex; primal-dual
@@ -51,4 +51,4 @@ class Lifting final : public Solver {
   Measurement energy_;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

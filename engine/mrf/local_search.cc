@@ -4,7 +4,7 @@
 
 #include "engine/mrf/adjacency.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 double CoolingSchedule::Temperature(int sweep) const {
   if (sweep >= sweeps) return 0;
@@ -42,4 +42,4 @@ Measurement LocalSearch::Measure() {
   return best_.measurement();
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -4,11 +4,9 @@
 
 #include "engine/mrf/best_labeling.h"
 #include "engine/mrf/site_sweeper.h"
+#include "engine/mrf/solve.h"
 
-namespace gibbs {
-
-// In the order of the API's Cooling.
-enum class Cooling { kGeometric = 1, kLinear, kLogarithmic };
+namespace gibbs::mrf {
 
 struct CoolingSchedule {
   Cooling cooling = Cooling::kGeometric;
@@ -46,4 +44,4 @@ class LocalSearch final : public Solver {
   bool at_rest_ = false;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -2,7 +2,7 @@
 
 #include "engine/mrf/scaled_matrix.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 MessagePassing::MessagePassing(const Model& model, MessageMethod method, BestLabeling& best,
                                double temperature)
@@ -46,4 +46,4 @@ Image MessagePassing::Confidence(const Labeling& labeling) {
   return probability;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

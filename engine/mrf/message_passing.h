@@ -5,7 +5,7 @@
 #include "engine/mrf/best_labeling.h"
 #include "engine/mrf/message_store.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // Sequential message passing: TRW-S (Kolmogorov 2006) or belief propagation.
 //
@@ -39,4 +39,4 @@ class MessagePassing final : public Solver {
   Labeling decoded_;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

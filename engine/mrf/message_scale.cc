@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 // A belief sums a unary cost of up to `degree` edge limits and `degree` messages.
@@ -97,4 +97,4 @@ double UnscaleBound(const Model& model, const MessageScale& scale, double scaled
   return profile.integers() ? std::ceil(bound) : bound;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -2,7 +2,7 @@
 
 #include "engine/mrf/model.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 enum class LaneType { kInt16, kInt32, kFloat, kDouble };
 
@@ -30,4 +30,4 @@ MessageScale ProbabilityScale(const Model& model, double temperature);
 // Turns a bound on the scaled energy into one on the model's.
 double UnscaleBound(const Model& model, const MessageScale& scale, double scaled_bound);
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

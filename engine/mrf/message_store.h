@@ -4,7 +4,7 @@
 
 #include "engine/mrf/message_scale.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 enum class MessageMethod {
   kTreeReweighted,  // Min-sum; a node's belief is shared between the chains through it.
@@ -37,4 +37,4 @@ std::unique_ptr<MessageStore> MakeGraphMessages(const Model& model, const Messag
 double GraphMessageBytes(const ModelSize& size);
 double GridMessageBytes(const ModelSize& size);
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

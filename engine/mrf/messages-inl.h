@@ -17,7 +17,9 @@
 #include "engine/mrf/scaled_matrix.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
 
 // Vectors of T, and tables of them.
 template <class T>
@@ -239,7 +241,7 @@ HWY_INLINE Floats LabelProbability(const float* beliefs, int labels, Floats labe
   return own / total;
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

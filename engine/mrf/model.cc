@@ -5,7 +5,7 @@
 
 #include "engine/core/parallel.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 struct EnergySum {
@@ -185,4 +185,4 @@ std::string Model::NodeName(int row, int x) const {
   return topology() == Topology::kEdgeList ? absl::StrCat("node ", x) : PixelName(extent(), row, x);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

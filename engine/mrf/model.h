@@ -12,10 +12,8 @@
 #include "engine/mrf/label_matrix.h"
 #include "engine/mrf/topology.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
-using Label = uint16_t;
-using Labeling = Planes<Label>;
 inline constexpr int kMaxLabels = 2048;
 
 // The sizes from which memory is estimated. The nodes of an edge list form a single row.
@@ -74,8 +72,12 @@ class Model {
   CostProfile profile_;
 };
 
-inline Image LabelThumbnail(const Labeling& labeling) {
-  return Thumbnail(labeling, [](Label label) { return static_cast<float>(label); });
-}
+}  // namespace gibbs::mrf
 
+// Part of the public API.
+namespace gibbs {
+using mrf::kMaxLabels;
+using mrf::Model;
+using mrf::ModelSize;
+using mrf::ModelTerms;
 }  // namespace gibbs

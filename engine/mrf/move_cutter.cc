@@ -9,7 +9,7 @@
 #include "engine/mrf/pair_costs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
 namespace {
 
 template <class C>
@@ -257,11 +257,11 @@ std::unique_ptr<MoveCutter> MakeMoveCutterForTarget(const Model& model, const Cu
   return MakeGridCutter<int64_t>(model, scale, keep_flows);
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::mrf {
 
 HWY_EXPORT(MakeMoveCutterForTarget);
 
@@ -280,5 +280,5 @@ double MoveCutterBytes(const ModelSize& size, bool keep_flows) {
   return GridFlowBytes(size, size.narrow ? 4 : 8) + copies * flows;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf
 #endif

@@ -6,7 +6,7 @@
 #include "engine/mrf/cut_scale.h"
 #include "engine/mrf/flow_network.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // A choice between two labels at each node. An expansion (first == second) offers every node that
 // label or its own. A swap offers both labels to the nodes that have either.
@@ -46,4 +46,4 @@ std::unique_ptr<MoveCutter> MakeMoveCutter(const Model& model, const CutScale& s
                                            bool keep_flows);
 double MoveCutterBytes(const ModelSize& size, bool keep_flows);
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

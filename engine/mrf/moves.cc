@@ -6,7 +6,7 @@
 #include "engine/mrf/row_bands.h"
 #include "engine/mrf/site_sweeper.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 constexpr int kMarginRows = 8;
@@ -172,4 +172,4 @@ void MoveMaking::FindLabelRows() {
   }
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -6,7 +6,7 @@
 #include "engine/mrf/best_labeling.h"
 #include "engine/mrf/move_cutter.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // Alpha-expansion and alpha-beta swap (Boykov, Veksler and Zabih 2001); an iteration is one move.
 // A move looks only at the rows that changed since it last ran, and at more only when its cut
@@ -55,4 +55,4 @@ class MoveMaking final : public Solver {
   std::vector<RowRange> label_rows_;  // For swaps: no node outside these has the label.
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -11,7 +11,9 @@
 #include "engine/mrf/model.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
 
 // Nodes or edges handled together: few enough for all their scratch to stay in the nearest cache.
 inline constexpr int kRunLength = 256;
@@ -56,7 +58,7 @@ HWY_INLINE void WithMatrixEntries(const LabelMatrix& matrix, Real forbidden, Use
   }
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "engine/core/parallel.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // Calls `use(band)` for bands of `band_rows` rows: the even ones in parallel, then the odd ones.
 // Each may therefore write up to half a band into its neighbours.
@@ -19,4 +19,4 @@ void ForAlternateBands(RowRange rows, int band_rows, Use use) {
   }
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

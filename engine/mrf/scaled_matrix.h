@@ -9,7 +9,7 @@
 
 #include "engine/mrf/message_scale.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 enum class MessageKernel { kPotts, kTwoScans, kBand, kLowerEnvelope, kCheapEntries };
 
@@ -103,4 +103,4 @@ struct ScaledMatrix {
   }
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

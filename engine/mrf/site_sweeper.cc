@@ -16,7 +16,7 @@
 #include "engine/mrf/pair_costs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::mrf::HWY_NAMESPACE {
 namespace {
 
 // Stands for infinity, so that two violated constraints cost more than one.
@@ -254,11 +254,11 @@ void CheapestLabelsOfRow(const Costs& unary, int row, Label* labels) {
   });
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::mrf::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::mrf {
 
 HWY_EXPORT(MakeSiteSweeperForTarget);
 HWY_EXPORT(CheapestLabelsOfRow);
@@ -275,5 +275,5 @@ Labeling CheapestLabels(const Costs& unary) {
   return labeling;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf
 #endif

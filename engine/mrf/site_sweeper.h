@@ -5,7 +5,7 @@
 #include "engine/core/random.h"
 #include "engine/mrf/model.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // Relabels every node once, given its neighbours. Nodes that share no edge are updated together.
 class SiteSweeper {
@@ -22,4 +22,4 @@ std::unique_ptr<SiteSweeper> MakeSiteSweeper(const Model& model);
 // Each node's label of least unary cost.
 Labeling CheapestLabels(const Costs& unary);
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -5,7 +5,7 @@
 #include "engine/core/buffer.h"
 #include "engine/mrf/topology.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // The layout that lets a vector update many pixels while keeping raster order's dependencies.
 // A strip is `lanes` rows of one slice. At step t, lane i holds pixel x = t - skew * i, so all of a
@@ -50,4 +50,4 @@ struct SkewedGrid {
   int strips_per_slice;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

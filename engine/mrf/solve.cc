@@ -4,10 +4,11 @@
 
 #include "engine/mrf/feasibility.h"
 #include "engine/mrf/lifting.h"
+#include "engine/mrf/local_search.h"
 #include "engine/mrf/message_passing.h"
 #include "engine/mrf/moves.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 bool IsTemperature(std::optional<double> value) {
@@ -71,8 +72,9 @@ class Stages {
         !matrix.has_forbidden()) {
       // No edge costs anything, so every node takes its cheapest label.
       best_.OfferBound(best_.Offer(CheapestLabels(model_.unary())).energy());
-      control_.Report("per-node", 1, best_.measurement(),
-                      [this] { return LabelThumbnail(best_.labeling()); });
+      Stage(control_, "per-node").Report(1, best_.measurement(), [this] {
+        return LabelThumbnail(best_.labeling());
+      });
       return absl::OkStatus();
     }
     if (solver == MrfSolver::kAuto && OneCutSuffices(matrix)) solver = MrfSolver::kMaxflow;
@@ -280,4 +282,4 @@ double SolveMrfBytes(const ModelSize& size, const MrfOptions& options) {
          (options.confidence ? Image::Bytes(size.extent, 1) : 0);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

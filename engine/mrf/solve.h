@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "engine/mrf/local_search.h"
+#include "engine/mrf/model.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 // In the order of the API's DiscreteSolver.
 enum class MrfSolver {
@@ -20,6 +20,9 @@ enum class MrfSolver {
   kAnnealing,
   kLifting,
 };
+
+// In the order of the API's Cooling.
+enum class Cooling { kGeometric = 1, kLinear, kLogarithmic };
 
 // What is unset follows from the effort or the costs.
 struct MrfOptions {
@@ -61,4 +64,15 @@ absl::StatusOr<MrfResult> SolveMrf(const Model& model, const MrfOptions& options
 // An upper bound on the memory that SolveMrf allocates, its result included.
 double SolveMrfBytes(const ModelSize& size, const MrfOptions& options);
 
+}  // namespace gibbs::mrf
+
+// Part of the public API.
+namespace gibbs {
+using mrf::Cooling;
+using mrf::MrfOptions;
+using mrf::MrfResult;
+using mrf::MrfSolver;
+using mrf::OneCutSuffices;
+using mrf::SolveMrf;
+using mrf::SolveMrfBytes;
 }  // namespace gibbs

@@ -6,7 +6,7 @@
 
 #include "engine/core/planes.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 
 enum class Topology { kGrid4, kGrid8, kVolume6, kEdgeList };
 
@@ -54,4 +54,12 @@ struct Edge {
   int second;
 };
 
+}  // namespace gibbs::mrf
+
+// Part of the public API.
+namespace gibbs {
+using mrf::Edge;
+using mrf::Offset;
+using mrf::Offsets;
+using mrf::Topology;
 }  // namespace gibbs

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "engine/restoration/method.h"
-#include "engine/restoration/noise_level.h"
+#include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
-#include "engine/variational/blur.h"
-#include "engine/variational/fidelity.h"
-#include "engine/variational/window.h"
+#include "engine/variational/operators/blur.h"
+#include "engine/variational/operators/window.h"
+#include "engine/variational/penalties/fidelity.h"
 
 namespace gibbs {
 namespace {
@@ -42,8 +42,8 @@ void Trim(std::vector<Image>& kernels) {
     }
   }
   for (Image& kernel : kernels)
-    kernel =
-        Cut(kernel, margin, {width - 2 * margin.x, height - 2 * margin.y, depth - 2 * margin.z});
+    kernel = variational::Cut(kernel, margin,
+                              {width - 2 * margin.x, height - 2 * margin.y, depth - 2 * margin.z});
 }
 
 // Without its smallest entries, which in a measured kernel are most of them. Empty if few would go,
@@ -62,7 +62,7 @@ Image Sketch(const Image& kernel) {
   if (3 * dropped < sizes.size()) return {};
   const auto [width, height, depth] = kernel.extent();
   if (std::cmp_greater(sizes.size() - dropped, 2 * (width + height + depth)) &&
-      !KernelFactors(kernel).empty())
+      !variational::KernelFactors(kernel).empty())
     return {};
   Image sketch = kernel.Clone();
   Transform(sketch,
@@ -71,7 +71,7 @@ Image Sketch(const Image& kernel) {
 }
 
 // `detail` is in units of sigma. The constants were fitted on photographs.
-Observation Defaults(double sigma, double detail, Effort effort) {
+restoration::Observation Defaults(double sigma, double detail, Effort effort) {
   // The lower the noise against the detail, the further the schedule has to fall.
   const double last = 2.9;
   const double first = std::max(last, 3 * std::sqrt(detail * last));
@@ -89,9 +89,9 @@ absl::StatusOr<std::vector<Image>> Separate(const KernelGrid& all, Extent observ
   GIBBS_ASSIGN_OR_RETURN(const Extent size, KernelSize(all.mosaic.extent(), all.grid, observed));
   std::vector<Image> kernels;
   for (int index = 0; index < all.grid.pixels(); ++index) {
-    kernels.push_back(
-        Cut(all.mosaic, {index % all.grid.width * size.width, index / all.grid.width * size.height},
-            size));
+    kernels.push_back(variational::Cut(
+        all.mosaic, {index % all.grid.width * size.width, index / all.grid.width * size.height},
+        size));
     GIBBS_RETURN_IF_ERROR(Normalize(kernels.back()));
   }
   Trim(kernels);
@@ -123,7 +123,7 @@ absl::StatusOr<Extent> KernelSize(Extent mosaic, Extent grid, Extent observed) {
 }
 
 absl::StatusOr<Method> DeblurMethod(const RestorationOptions& options) {
-  return ChooseMethod(options, {});
+  return restoration::ChooseMethod(options, {});
 }
 
 absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid& kernels,
@@ -132,32 +132,35 @@ absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid&
   GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
   GIBBS_ASSIGN_OR_RETURN(const std::vector<Image> separate, Separate(kernels, blurred.extent()));
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", blurred));
-  const NoiseLevel level = EstimateNoise(blurred, known);
+  const restoration::NoiseLevel level = restoration::EstimateNoise(blurred, known);
   const double sigma = level.Usable(options.sigma, magnitude);
   Image values = blurred.Clone();
   Scale(values, 1 / sigma);
-  Observation observation = Defaults(sigma, std::max(1.0, level.detail / sigma), options.effort);
-  observation.corner = ViewCorner(separate[0].extent());
+  restoration::Observation observation =
+      Defaults(sigma, std::max(1.0, level.detail / sigma), options.effort);
+  observation.corner = variational::ViewCorner(separate[0].extent());
   observation.view = blurred.extent();
   const auto [x, y, z] = observation.corner;
-  observation.start = Cut(values, {-x, -y, -z}, Grown(blurred.extent(), separate[0].extent()));
+  observation.start = variational::Cut(values, {-x, -y, -z},
+                                       variational::Grown(blurred.extent(), separate[0].extent()));
   observation.data = {
-      VaryingBlur(separate, kernels.grid, Space::Of(blurred)),
-      std::make_shared<Fidelity>(Observed{
+      variational::VaryingBlur(separate, kernels.grid, Space::Of(blurred)),
+      std::make_shared<variational::Fidelity>(variational::Observed{
           .values = std::move(values), .weights = known.Clone(), .channels = blurred.channels()})};
   if (separate.size() == 1 && method.solver == RestorationSolver::kSplitting) {
     if (const Image sketch = Sketch(separate[0]); !sketch.empty())
-      observation.data.sketch = Blur(sketch, Space::Of(blurred));
+      observation.data.sketch = variational::Blur(sketch, Space::Of(blurred));
   }
-  return SweepAndRestore(observation, sigma, options, method, control);
+  return restoration::SweepAndRestore(observation, sigma, options, method, control);
 }
 
 double DeblurBytes(Extent extent, int channels, Extent kernel, Extent grid,
                    const RestorationOptions& options, Method method) {
   const Space observed{extent, channels};
-  return RestoreBytes(
-      {{Grown(extent, kernel), channels}, observed, BlurBytes(kernel, grid, observed)}, options,
-      method);
+  return restoration::RestoreBytes({{variational::Grown(extent, kernel), channels},
+                                    observed,
+                                    variational::BlurBytes(kernel, grid, observed)},
+                                   options, method);
 }
 
 }  // namespace gibbs

@@ -1,10 +1,9 @@
 #pragma once
 
+#include "engine/restoration/blur/kernel_shapes.h"
 #include "engine/restoration/options.h"
 
 namespace gibbs {
-
-inline constexpr int kMaxKernelSide = 129;
 
 // The kernels of a blur, side by side in one picture.
 struct KernelGrid {

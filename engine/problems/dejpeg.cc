@@ -5,12 +5,13 @@
 
 #include "engine/core/arithmetic.h"
 #include "engine/core/parallel.h"
-#include "engine/problems/chroma.h"
-#include "engine/problems/jpeg_fidelity.h"
+#include "engine/restoration/blocks/frame_prior.h"
+#include "engine/restoration/jpeg/chroma.h"
+#include "engine/restoration/jpeg/jpeg_fidelity.h"
+#include "engine/restoration/jpeg/quantized_blocks.h"
 #include "engine/restoration/method.h"
 #include "engine/restoration/restore.h"
-#include "engine/variational/frame_prior.h"
-#include "engine/variational/window.h"
+#include "engine/variational/operators/window.h"
 
 namespace gibbs {
 namespace {
@@ -74,24 +75,26 @@ Image ToPicture(const JpegContent& content, RowOf row_of) {
 Measurement Clean(const QuantizedBlocks& blocks, double sigma, bool chroma, Prior prior,
                   Effort effort, Image& plane) {
   const bool coarse = sigma > 15 && effort != Effort::kFast;
-  Shrinkage shrinkage = DctShrinkage(effort);
+  restoration::Shrinkage shrinkage = restoration::DctShrinkage(effort);
   if (effort == Effort::kDefault && !coarse)
-    shrinkage = chroma ? Shrinkage::kQuick : Shrinkage::kBroad;
-  if (prior == Prior::kNonlocal) shrinkage = Shrinkage::kNonlocal;
-  const Measurement energy = ShrinkNoise(sigma, kLambdaPerSigma * sigma, shrinkage, plane);
+    shrinkage = chroma ? restoration::Shrinkage::kQuick : restoration::Shrinkage::kBroad;
+  if (prior == Prior::kNonlocal) shrinkage = restoration::Shrinkage::kNonlocal;
+  const Measurement energy =
+      restoration::ShrinkNoise(sigma, restoration::kLambdaPerSigma * sigma, shrinkage, plane);
   // Fine steps say more than the prior does, and true coefficients cluster on the inner side of
   // their levels.
-  MoveTowardsLevels(blocks,
-                    {.pull = static_cast<float>(4.5 * sigma * sigma),
-                     .gain = 1.5F,
-                     .mean_gain = 1.5F,
-                     .softness = chroma ? 2.0F : 3.3F,
-                     .centroid = std::min(0.04F, static_cast<float>(sigma))},
-                    plane);
+  restoration::MoveTowardsLevels(blocks,
+                                 {.pull = static_cast<float>(4.5 * sigma * sigma),
+                                  .gain = 1.5F,
+                                  .mean_gain = 1.5F,
+                                  .softness = chroma ? 2.0F : 3.3F,
+                                  .centroid = std::min(0.04F, static_cast<float>(sigma))},
+                                 plane);
   if (coarse && !chroma) {
     // That move brings back a trace of the blocks.
-    ShrinkNoise(0.3 * sigma, 0.3 * kLambdaPerSigma * sigma, Shrinkage::kQuick, plane);
-    MoveTowardsLevels(blocks, {.reach = 0.37F}, plane);
+    restoration::ShrinkNoise(0.3 * sigma, 0.3 * restoration::kLambdaPerSigma * sigma,
+                             restoration::Shrinkage::kQuick, plane);
+    restoration::MoveTowardsLevels(blocks, {.reach = 0.37F}, plane);
   }
   return energy;
 }
@@ -102,7 +105,7 @@ std::vector<Image> Decode(const JpegContent& content, double strength, Prior pri
   std::vector<Image> planes;
   for (const auto& [blocks, subsampling] : content.components) {
     Image plane(blocks.pixels(), 1);
-    MoveTowardsLevels(blocks, {.reach = 0}, plane);
+    restoration::MoveTowardsLevels(blocks, {.reach = 0}, plane);
     const bool chroma = content.luma_and_chroma && !planes.empty() && planes.size() < 3;
     const double sigma = strength * ImpliedSigma(blocks, chroma);
     const std::optional<StopReason> interruption = control.Interruption();
@@ -112,16 +115,16 @@ std::vector<Image> Decode(const JpegContent& content, double strength, Prior pri
     }
     if (subsampling.across * subsampling.down > 1) {
       const Image none;
-      plane = EnlargeChroma(plane, subsampling, planes.empty() ? none : planes[0], content.extent);
+      plane = restoration::EnlargeChroma(plane, subsampling, planes.empty() ? none : planes[0],
+                                         content.extent);
     }
     planes.push_back(std::move(plane));
     if (strength == 0) continue;
     control.AddIterations(1);
-    control.Report(
-        "shrinkage",
-        static_cast<double>(planes.size()) / static_cast<double>(content.components.size()),
-        summary.measurement,
-        [&] { return Thumbnail(planes[0], [](float value) { return kMidGrey + value; }); });
+    Stage(control, "shrinkage")
+        .Report(static_cast<double>(planes.size()) / static_cast<double>(content.components.size()),
+                summary.measurement,
+                [&] { return Thumbnail(planes[0], [](float value) { return kMidGrey + value; }); });
   }
   return planes;
 }
@@ -129,37 +132,39 @@ std::vector<Image> Decode(const JpegContent& content, double strength, Prior pri
 absl::StatusOr<RestorationResult> Shrink(const JpegContent& content, const DejpegOptions& options,
                                          Method method, RunControl& control) {
   const double sigma = ImpliedSigma(content.components[0].blocks, false);
-  return WithLCurve(options.restoration, method, control, [&](const RestorationOptions& trial) {
-    const double strength =
-        trial.lambda ? std::min(1e3, *trial.lambda / (kLambdaPerSigma * sigma)) : options.strength;
-    RestorationResult result{.sigma = strength * sigma,
-                             .lambda = kLambdaPerSigma * strength * sigma};
-    const std::vector<Image> planes =
-        Decode(content, strength, method.prior, trial.effort, result.summary, control);
-    result.image =
-        ToPicture(content, [&](int component, int row) { return planes[component].Row(row); });
-    return result;
-  });
+  return restoration::WithLCurve(
+      options.restoration, method, control, [&](const RestorationOptions& trial) {
+        const double strength =
+            trial.lambda ? std::min(1e3, *trial.lambda / (restoration::kLambdaPerSigma * sigma))
+                         : options.strength;
+        RestorationResult result{.sigma = strength * sigma,
+                                 .lambda = restoration::kLambdaPerSigma * strength * sigma};
+        const std::vector<Image> planes =
+            Decode(content, strength, method.prior, trial.effort, result.summary, control);
+        result.image =
+            ToPicture(content, [&](int component, int row) { return planes[component].Row(row); });
+        return result;
+      });
 }
 
 absl::StatusOr<RestorationResult> Regularize(const JpegContent& content,
                                              const DejpegOptions& options, Method method,
                                              RunControl& control) {
   const double sigma = ImpliedSigma(content.components[0].blocks, false);
-  const auto fidelity = std::make_shared<JpegFidelity>(content, sigma);
+  const auto fidelity = std::make_shared<restoration::JpegFidelity>(content, sigma);
   const Space space{fidelity->extent(), static_cast<int>(content.components.size())};
-  Observation observation{.data = {Identity(space), fidelity},
-                          .start = space.Zeros(),
-                          .view = content.extent,
-                          .tv_weight = 0.2 * options.strength / sigma,
-                          .edge = sigma};
+  restoration::Observation observation{.data = {variational::Identity(space), fidelity},
+                                       .start = space.Zeros(),
+                                       .view = content.extent,
+                                       .tv_weight = 0.2 * options.strength / sigma,
+                                       .edge = sigma};
   SolveSummary unused;
   for (int channel = 0;
        const Image& plane : Decode(content, 0, method.prior, Effort::kFast, unused, control))
-    BlendChannel(Cut(plane, {}, space.extent), 0, {}, observation.start, channel++);
-  GIBBS_ASSIGN_OR_RETURN(
-      RestorationResult result,
-      SweepAndRestore(observation, options.strength * sigma, options.restoration, method, control));
+    BlendChannel(variational::Cut(plane, {}, space.extent), 0, {}, observation.start, channel++);
+  GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
+                         restoration::SweepAndRestore(observation, options.strength * sigma,
+                                                      options.restoration, method, control));
   result.image =
       ToPicture(content, [&](int component, int row) { return result.image.Row(row, component); });
   return result;
@@ -171,10 +176,11 @@ absl::StatusOr<Method> DejpegMethod(const DejpegOptions& options) {
   GIBBS_REQUIRE(options.strength >= 0 && options.strength <= 10, "strength: ", options.strength,
                 " is not from 0 to 10");
   const bool best = options.restoration.effort == Effort::kBest;
-  return ChooseMethod(options.restoration, {.standard = best ? Prior::kNonlocal : Prior::kDct,
-                                            .gaussian = false,
-                                            .has_operator = false,
-                                            .one_step = true});
+  return restoration::ChooseMethod(options.restoration,
+                                   {.standard = best ? Prior::kNonlocal : Prior::kDct,
+                                    .gaussian = false,
+                                    .has_operator = false,
+                                    .one_step = true});
 }
 
 absl::StatusOr<RestorationResult> Dejpeg(const JpegContent& content, const DejpegOptions& options,
@@ -192,9 +198,9 @@ double DejpegBytes(Extent extent, int components, const DejpegOptions& options, 
       Planes<int16_t>::Bytes({padded.extent.width / kBlockSide, padded.extent.height / kBlockSide},
                              components * kBlockSize);
   if (method.solver != RestorationSolver::kShrinkage)
-    return RestoreBytes({padded, padded, levels}, options.restoration, method);
+    return restoration::RestoreBytes({padded, padded, levels}, options.restoration, method);
   return levels + padded.Bytes() * (options.restoration.l_curve_points > 0 ? 2 : 1) +
-         ShrinkComponentsBytes(padded.extent, Shrinkage::kNonlocal);
+         restoration::ShrinkComponentsBytes(padded.extent, restoration::Shrinkage::kNonlocal);
 }
 
 }  // namespace gibbs

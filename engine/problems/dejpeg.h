@@ -2,29 +2,11 @@
 
 #include <vector>
 
+#include "engine/core/jpeg_content.h"
 #include "engine/core/status.h"
 #include "engine/restoration/options.h"
-#include "engine/variational/quantized_blocks.h"
 
 namespace gibbs {
-
-// The size of one sample of a component, in pixels.
-struct Subsampling {
-  int across = 1;
-  int down = 1;
-};
-
-struct JpegComponent {
-  QuantizedBlocks blocks;
-  Subsampling subsampling;
-};
-
-// What a JPEG file holds: 1 component of grey, 3 of colour, or 4 of inks as Adobe stores them.
-struct JpegContent {
-  Extent extent;
-  std::vector<JpegComponent> components;
-  bool luma_and_chroma = false;  // The first three are Y, Cb and Cr.
-};
 
 struct DejpegOptions {
   RestorationOptions restoration;

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/problems/direct_denoise.h"
-#include "engine/problems/noise_models.h"
+#include "engine/restoration/direct_denoise.h"
+#include "engine/restoration/noise/noise_models.h"
 
-#include "engine/restoration/holes.h"
+#include "engine/core/holes.h"
+#include "engine/restoration/blocks/frame_prior.h"
 #include "engine/restoration/method.h"
 #include "engine/restoration/restore.h"
-#include "engine/variational/frame_prior.h"
-#include "engine/variational/rof.h"
+#include "engine/variational/solvers/rof.h"
 
 namespace gibbs {
 namespace {
@@ -31,11 +31,13 @@ bool IsFusedTv(Extent extent, const DenoiseOptions& options, bool masked, Method
 absl::StatusOr<DenoiseResult> DenoiseDirectly(const Image& noisy, const RestorationOptions& options,
                                               Method method, RunControl& control) {
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", noisy));
-  const auto solve = method.solver == RestorationSolver::kShrinkage ? DenoiseInBlocks : DenoiseByTv;
-  GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
-                         WithLCurve(options, method, control, [&](const RestorationOptions& trial) {
-                           return solve(noisy, magnitude, trial, method.prior, control);
-                         }));
+  const auto solve = method.solver == RestorationSolver::kShrinkage ? restoration::DenoiseInBlocks
+                                                                    : restoration::DenoiseByTv;
+  GIBBS_ASSIGN_OR_RETURN(
+      RestorationResult result,
+      restoration::WithLCurve(options, method, control, [&](const RestorationOptions& trial) {
+        return solve(noisy, magnitude, trial, method.prior, control);
+      }));
 
   return DenoiseResult{std::move(result)};
 }
@@ -67,11 +69,11 @@ absl::StatusOr<Method> DenoiseMethod(const DenoiseOptions& options, bool masked)
   Prior standard =
       shared.effort == Effort::kBest && !shared.solver ? Prior::kNonlocal : Prior::kDct;
   if (shared.lambda || shared.max_iterations) standard = Prior::kTv;
-  return ChooseMethod(shared, {.standard = standard,
-                               .gaussian = kind == Noise::kGaussian,
-                               .has_operator = false,
-                               .pixelwise = true,
-                               .one_step = IsPlain(options, masked)});
+  return restoration::ChooseMethod(shared, {.standard = standard,
+                                            .gaussian = kind == Noise::kGaussian,
+                                            .has_operator = false,
+                                            .pixelwise = true,
+                                            .one_step = IsPlain(options, masked)});
 }
 
 absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const Labeling& missing,
@@ -80,16 +82,16 @@ absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const Labeling& missin
   if (method.solver == RestorationSolver::kShrinkage ||
       IsFusedTv(noisy.extent(), options, !missing.empty(), method))
     return DenoiseDirectly(noisy, options.restoration, method, control);
-  NoisyValues samples{noisy.Clone()};
+  restoration::NoisyValues samples{noisy.Clone()};
   if (!missing.empty()) {
     GIBBS_ASSIGN_OR_RETURN(samples.weights, WeightsOf(missing));
     FillHoles(samples.weights, samples.values);
   }
-  GIBBS_ASSIGN_OR_RETURN(const NoisyScene scene,
-                         ObserveNoise(std::move(samples), options, method, control));
-  GIBBS_ASSIGN_OR_RETURN(
-      RestorationResult result,
-      SweepAndRestore(scene.observation, scene.sigma, options.restoration, method, control));
+  GIBBS_ASSIGN_OR_RETURN(const restoration::NoisyScene scene,
+                         restoration::ObserveNoise(std::move(samples), options, method, control));
+  GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
+                         restoration::SweepAndRestore(scene.observation, scene.sigma,
+                                                      options.restoration, method, control));
   if (scene.to_intensity) scene.to_intensity(result.image);
   return DenoiseResult{std::move(result), scene.noise};
 }
@@ -99,14 +101,16 @@ double DenoiseBytes(Extent extent, int channels, bool masked, const DenoiseOptio
   const Space image{extent, channels};
   const double kept = options.restoration.l_curve_points > 0 ? image.Bytes() : 0;
   if (method.solver == RestorationSolver::kShrinkage) {
-    return kept + image.Bytes() + ShrinkComponentsBytes(extent, Shrinkage::kNonlocal);
+    return kept + image.Bytes() +
+           restoration::ShrinkComponentsBytes(extent, restoration::Shrinkage::kNonlocal);
   }
   if (IsFusedTv(extent, options, masked, method))
-    return kept + PrimalDualTv::Bytes(extent, channels);
+    return kept + variational::PrimalDualTv::Bytes(extent, channels);
   // Impulses are found with total variation.
-  const ObservationSize size{image, image, 2 * image.Bytes()};
-  return std::max(RestoreBytes(size, options.restoration, method),
-                  options.noise.kind == Noise::kImpulse ? RestoreBytes(size, {}, {}) : 0);
+  const restoration::ObservationSize size{image, image, 2 * image.Bytes()};
+  return std::max(
+      restoration::RestoreBytes(size, options.restoration, method),
+      options.noise.kind == Noise::kImpulse ? restoration::RestoreBytes(size, {}, {}) : 0);
 }
 
 }  // namespace gibbs

@@ -2,23 +2,9 @@
 
 #include <optional>
 
-#include "engine/restoration/options.h"
+#include "engine/restoration/noise/noise_options.h"
 
 namespace gibbs {
-
-// In the order of the API's Noise.
-enum class Noise { kGaussian = 1, kImpulse, kPoisson, kSpeckle };
-
-struct NoiseModel {
-  Noise kind = Noise::kGaussian;
-  std::optional<double> gain;   // Poisson: the value of one count.
-  std::optional<double> looks;  // Speckle.
-};
-
-struct DenoiseOptions {
-  RestorationOptions restoration;
-  NoiseModel noise;
-};
 
 struct DenoiseResult : RestorationResult {
   NoiseModel noise;

@@ -18,11 +18,11 @@ double DefaultLambda(FlowModel model) {
   return kLambdas.at(static_cast<int>(model) - 1);
 }
 
-absl::StatusOr<DiscreteFlow> Solve(const PicturePair& pair, const FlowOptions& options,
+absl::StatusOr<DiscreteFlow> Solve(const motion::PicturePair& pair, const FlowOptions& options,
                                    double lambda, RunControl& control) {
   if (options.ChooseModel() != FlowModel::kDiscrete) {
-    WarpingResult result =
-        SolveByWarping(pair, {options.ChooseModel(), lambda, options.solver.effort}, control);
+    motion::WarpingResult result = motion::SolveByWarping(
+        pair, {options.ChooseModel(), lambda, options.solver.effort}, control);
     return DiscreteFlow{std::move(result.flow), {}, result.summary};
   }
   MrfOptions solver = options.solver;
@@ -30,13 +30,13 @@ absl::StatusOr<DiscreteFlow> Solve(const PicturePair& pair, const FlowOptions& o
     solver.solver = MrfSolver::kTrws;
     solver.max_iterations = solver.max_iterations.value_or(ByEffort(solver.effort, 1, 4, 32));
   }
-  return SolveDiscreteFlow(pair, options.Window(), lambda, solver, control);
+  return motion::SolveDiscreteFlow(pair, options.Window(), lambda, solver, control);
 }
 
 // The test of Sundaram, Brox and Keutzer (2010).
 Labeling FindUnreturned(const Image& forward, const Image& backward) {
   Image inside;
-  const Image back = Interpolator(backward).Warp(forward, &inside);
+  const Image back = motion::Interpolator(backward).Warp(forward, &inside);
   Labeling hidden(forward.extent(), 1);
   ForEachRow(forward.extent(), 4, [&](int row) {
     for (int x = 0; x < forward.width(); ++x) {
@@ -76,8 +76,9 @@ absl::StatusOr<FlowResult> ComputeFlow(const Image& first, const Image& second,
   const bool grey =
       options.ChooseModel() == FlowModel::kRobust && options.solver.effort == Effort::kFast;
   GIBBS_ASSIGN_OR_RETURN(
-      PicturePair pair, grey ? CommonScale(Brightness(first), Brightness(second), "first", "second")
-                             : CommonScale(first, second, "first", "second"));
+      motion::PicturePair pair,
+      grey ? motion::CommonScale(Brightness(first), Brightness(second), "first", "second")
+           : motion::CommonScale(first, second, "first", "second"));
   FlowResult result{.lambda = options.lambda.value_or(DefaultLambda(options.ChooseModel()))};
   GIBBS_ASSIGN_OR_RETURN(static_cast<DiscreteFlow&>(result),
                          Solve(pair, options, result.lambda, control));
@@ -96,8 +97,8 @@ double FlowBytes(Extent extent, int channels, const FlowOptions& options) {
   channels = std::min(channels, 3);
   return Image::Bytes(extent, 2 * channels + 4) +
          (options.ChooseModel() == FlowModel::kDiscrete
-              ? DiscreteFlowBytes(extent, channels, options.Window(), options.solver)
-              : WarpingBytes(extent, channels));
+              ? motion::DiscreteFlowBytes(extent, channels, options.Window(), options.solver)
+              : motion::WarpingBytes(extent, channels));
 }
 
 }  // namespace gibbs

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "engine/problems/grabcut_turns.h"
+#include "engine/labeling/grabcut/grabcut_turns.h"
 
 namespace gibbs {
 namespace {
@@ -55,8 +55,8 @@ Planes<T> Uncrop(const Planes<T>& part, Box region, Extent extent, T outside, Co
 absl::Status GrabCutOptions::Validate() const {
   GIBBS_REQUIRE(!weight || (*weight >= 0 && *weight <= 1e6), "weight: ", *weight,
                 " is not from 0 to 1e6");
-  GIBBS_REQUIRE(!components || (*components >= 1 && *components <= kMaxComponents),
-                "components: ", *components, " is not from 1 to ", kMaxComponents);
+  GIBBS_REQUIRE(!components || (*components >= 1 && *components <= labeling::kMaxComponents),
+                "components: ", *components, " is not from 1 to ", labeling::kMaxComponents);
   GIBBS_REQUIRE(rounds.value_or(0) >= 0, "rounds: ", *rounds, " is below 0");
   return absl::OkStatus();
 }
@@ -68,32 +68,32 @@ absl::StatusOr<GrabCutResult> GrabCut(const Image& image, const GrabCutHints& hi
   GIBBS_REQUIRE(image.channels() <= kMaxGrabCutChannels, "image: it has ", image.channels(),
                 " channels; the limit is ", kMaxGrabCutChannels);
   GIBBS_RETURN_IF_ERROR(CheckHints(extent, hints));
-  GIBBS_RETURN_IF_ERROR(CheckLearnable("image: ", image));
+  GIBBS_RETURN_IF_ERROR(labeling::CheckLearnable("image: ", image));
   GrabCutResult result{.weight = options.weight.value_or(kDefaultWeight),
                        .components = options.components.value_or(5)};
 
-  const Box region = RegionToCut(extent, hints);
+  const Box region = labeling::RegionToCut(extent, hints);
   const double side = std::sqrt(region.extent().pixels());
   const int step =
       std::max(1, static_cast<int>(std::lround(side / ReducedSide(options.solver.effort))));
   const int margin = RoundUp(1 + static_cast<int>(side * kContextShare), step);
-  const Scene reduced(
+  const labeling::Scene reduced(
       image, hints,
       Clip({region.x0 - margin, region.y0 - margin, region.x1 + margin, region.y1 + margin},
            extent),
       step);
   // A reduced pixel stands for step^2 pixels, and its edges for `step` edges each.
-  GrabCutTurns turns(reduced, result.components, result.weight / step, options.topology);
+  labeling::GrabCutTurns turns(reduced, result.components, result.weight / step, options.topology);
   GIBBS_RETURN_IF_ERROR(turns.Start(hints.box.has_value()));
   const int rounds = options.rounds.value_or(ByEffort(options.solver.effort, 3, 6, 12));
   if (rounds > 0 && !control.Interruption())
     Drive(turns, {.max_iterations = rounds}, "mixtures", control);
 
-  const Scene scene(image, hints, region, 1);
+  const labeling::Scene scene(image, hints, region, 1);
   const Model model = turns.BuildModel(scene, result.weight);
   GIBBS_ASSIGN_OR_RETURN(MrfResult cut, SolveMrf(model, options.solver, {}, control));
   const Labeling uncleaned = cut.confidence.empty() ? Labeling() : cut.labeling.Clone();
-  RemoveSpecks(scene, cut.labeling);
+  labeling::RemoveSpecks(scene, cut.labeling);
   for (int row = 0; row < cut.labeling.rows(); ++row) {
     const Label* labels = cut.labeling.Row(row);
     result.object_pixels += std::count(labels, labels + cut.labeling.width(), 1);

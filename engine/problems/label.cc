@@ -4,17 +4,15 @@
 #include <numeric>
 #include <valarray>
 
-#include "engine/problems/label_classes.h"
-#include "engine/problems/label_energy.h"
+#include "engine/labeling/label_classes.h"
+#include "engine/labeling/label_energy.h"
 
 namespace gibbs {
 namespace {
 
-constexpr int kLabelValues = 1 << 16;
-
 // Zeroes the bands of the pixels that are left out, so that nothing later meets their values.
-absl::StatusOr<Samples> SelectPixels(Image bands, const Labeling& mask, const LabelOptions& options,
-                                     bool amplitudes) {
+absl::StatusOr<labeling::Samples> SelectPixels(Image bands, const Labeling& mask,
+                                               const LabelOptions& options, bool amplitudes) {
   Image weight(bands.extent(), 1);
   const auto no_data = static_cast<float>(options.no_data.value_or(0));
   const std::valarray<int64_t> counts = SumOverRows(
@@ -38,12 +36,12 @@ absl::StatusOr<Samples> SelectPixels(Image bands, const Labeling& mask, const La
         }
       });
   GIBBS_REQUIRE(counts[0] > 0, mask.empty() ? "no_data" : "mask", ": it leaves no pixel to label");
-  if (const absl::Status status = CheckLearnable("bands: ", bands); !status.ok()) {
+  if (const absl::Status status = labeling::CheckLearnable("bands: ", bands); !status.ok()) {
     return Invalid(status.message(), "; to leave such pixels out, set no_data or a mask");
   }
   GIBBS_REQUIRE(counts[1] == 0, "bands: ", counts[1],
                 " values are negative, but SAR amplitudes cannot be; convert decibels first");
-  return Samples{std::move(bands), std::move(weight)};
+  return labeling::Samples{std::move(bands), std::move(weight)};
 }
 
 absl::Status ApplyOptions(const LabelOptions& options, ClassModel& model) {
@@ -63,7 +61,7 @@ absl::Status ApplyOptions(const LabelOptions& options, ClassModel& model) {
 
 // Turns the classes' own labels into indices.
 absl::StatusOr<Labeling> InitialIndices(Labeling initial, const ClassModel& model) {
-  std::vector<int> index_of(kLabelValues, -1);
+  std::vector<int> index_of(labeling::kLabelValues, -1);
   index_of[0] = 0;
   for (int k = 0; k < std::ssize(model.classes); ++k) index_of[model.classes[k].label] = k;
   for (int row = 0; row < initial.rows(); ++row) {
@@ -80,8 +78,8 @@ absl::StatusOr<Labeling> InitialIndices(Labeling initial, const ClassModel& mode
 
 // The first that applies: the given weight, the L-curve's corner if a sweep is asked for, the
 // model's weight, and else one learnt from the image and checked against the training pixels.
-absl::Status ChooseWeight(const Samples& image, const Labeling& training,
-                          const LabelOptions& options, const LabelEnergy& energy,
+absl::Status ChooseWeight(const labeling::Samples& image, const Labeling& training,
+                          const LabelOptions& options, const labeling::LabelEnergy& energy,
                           LabelResult& result, RunControl& control) {
   std::optional<double>& weight = result.model.weight;
   if (options.weight) weight = options.weight;
@@ -92,7 +90,7 @@ absl::Status ChooseWeight(const Samples& image, const Labeling& training,
     weight = energy.TypicalGap() / 2;
     points = points > 0 ? points : 9;
   }
-  if (!weight) weight = LearnWeight(image, result.model, options.solver.effort, control);
+  if (!weight) weight = labeling::LearnWeight(image, result.model, options.solver.effort, control);
   if (points > 0) {
     GIBBS_ASSIGN_OR_RETURN(result.l_curve,
                            energy.Sweep(*weight > 0 ? *weight : 1, points, control));
@@ -125,67 +123,7 @@ void Publish(const Image& used, MrfResult solved, LabelResult& result) {
   result.summary = solved.summary;
 }
 
-absl::Status CheckAdjacency(const LabelMatrix& matrix) {
-  for (int a = 0; a < matrix.labels(); ++a) {
-    GIBBS_REQUIRE(matrix(a, a) != kForbidden, "adjacency: entry (", a, ", ", a,
-                  ") forbids a class to touch itself");
-    for (int b = 0; b < matrix.labels(); ++b) {
-      GIBBS_REQUIRE(std::abs(matrix(a, b)) <= 1e30 || matrix(a, b) == kForbidden,
-                    "adjacency: entry (", a, ", ", b, ") is ", matrix(a, b));
-      GIBBS_REQUIRE(matrix(a, b) == matrix(b, a), "adjacency: entries (", a, ", ", b, ") and (", b,
-                    ", ", a, ") differ");
-    }
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
-
-absl::Status LabelOptions::Validate(int bands, bool trained) const {
-  const Likelihood kind = model ? model->likelihood : likelihood;
-  GIBBS_REQUIRE((classes ? 1 : 0) + (trained ? 1 : 0) + (model ? 1 : 0) == 1,
-                "classes: give exactly one of classes, train and model");
-  GIBBS_REQUIRE(bands <= kMaxBands, "bands: there are ", bands, "; the limit is ", kMaxBands);
-  GIBBS_REQUIRE(!classes || (*classes >= 1 && *classes <= kMaxClasses), "classes: ", *classes,
-                " is not from 1 to ", kMaxClasses);
-  GIBBS_REQUIRE(!classes || kind != Likelihood::kCrf, "likelihood: crf needs a training mask");
-  GIBBS_REQUIRE(!components || (*components >= 1 && *components <= kMaxComponents),
-                "components: ", *components, " is not from 1 to ", kMaxComponents);
-  GIBBS_REQUIRE(components.value_or(1) == 1 || (trained && kind == Likelihood::kGaussian),
-                "components: only trained Gaussian classes have several");
-  GIBBS_REQUIRE(covariance != Covariance::kShared || (classes && kind != Likelihood::kSar),
-                "covariance: only Gaussian classes learnt by EM can share one");
-  GIBBS_REQUIRE(!looks || kind == Likelihood::kSar, "looks: it needs the likelihood sar");
-  GIBBS_REQUIRE(!looks || (*looks > 0 && *looks <= 1e4), "looks: ", *looks,
-                " is not above 0 and at most 1e4");
-  GIBBS_REQUIRE(std::ranges::all_of(proportions,
-                                    [](double share) { return share >= 1e-12 && share <= 1e12; }),
-                "proportions: each must be above 0");
-  GIBBS_REQUIRE(!learn_proportions || (proportions.empty() && !model),
-                "learn_proportions: it does not go with proportions or a model");
-  GIBBS_REQUIRE(prior != LabelPrior::kLearnt || kind == Likelihood::kCrf,
-                "prior: learnt needs the likelihood crf");
-  GIBBS_REQUIRE(prior != LabelPrior::kNone || !(weight || adjacency || l_curve_points != 0),
-                "prior: none takes no weight, adjacency or l_curve");
-  GIBBS_REQUIRE(!weight || (*weight >= 0 && *weight <= 1e30), "weight: ", *weight,
-                " is not from 0 to 1e30");
-  GIBBS_RETURN_IF_ERROR(CheckLCurvePoints(l_curve_points));
-  if (adjacency) GIBBS_RETURN_IF_ERROR(CheckAdjacency(*adjacency));
-  return model ? Prefixed("model.", model->Validate(bands)) : absl::OkStatus();
-}
-
-std::vector<int> TrainingLabels(const Labeling& training) {
-  std::vector<uint8_t> seen(kLabelValues);
-  for (int row = 0; row < training.rows(); ++row) {
-    ThrowIfCancelled();
-    for (int x = 0; x < training.width(); ++x) seen[training.Row(row)[x]] = 1;
-  }
-  std::vector<int> labels;
-  for (int label = 1; label < kLabelValues; ++label) {
-    if (seen[label] != 0) labels.push_back(label);
-  }
-  return labels;
-}
 
 absl::StatusOr<LabelResult> LabelPixels(LabelInput input, const LabelOptions& options,
                                         RunControl& control) {
@@ -195,8 +133,9 @@ absl::StatusOr<LabelResult> LabelPixels(LabelInput input, const LabelOptions& op
                   "bands: a mask is not their size");
   }
   const Likelihood likelihood = options.model ? options.model->likelihood : options.likelihood;
-  GIBBS_ASSIGN_OR_RETURN(Samples image, SelectPixels(std::move(input.bands), input.mask, options,
-                                                     likelihood == Likelihood::kSar));
+  GIBBS_ASSIGN_OR_RETURN(
+      labeling::Samples image,
+      SelectPixels(std::move(input.bands), input.mask, options, likelihood == Likelihood::kSar));
 
   LabelResult result{.prior = options.prior.value_or(likelihood == Likelihood::kCrf
                                                          ? LabelPrior::kLearnt
@@ -206,16 +145,16 @@ absl::StatusOr<LabelResult> LabelPixels(LabelInput input, const LabelOptions& op
   } else if (options.classes) {
     // EM learns its own weight: classes are best learnt at the true one, whatever is asked of the
     // result.
-    result.model = DiscoverClasses(
+    result.model = labeling::DiscoverClasses(
         image, options, result.prior == LabelPrior::kNone ? std::optional(0.0) : std::nullopt,
         control);
   } else {
-    GIBBS_ASSIGN_OR_RETURN(result.model, TrainClasses(image, input.training, options));
+    GIBBS_ASSIGN_OR_RETURN(result.model, labeling::TrainClasses(image, input.training, options));
   }
   GIBBS_RETURN_IF_ERROR(ApplyOptions(options, result.model));
   GIBBS_ASSIGN_OR_RETURN(Labeling initial, InitialIndices(std::move(input.initial), result.model));
 
-  const LabelEnergy energy(image, result.model, options, result.prior);
+  const labeling::LabelEnergy energy(image, result.model, options, result.prior);
   GIBBS_RETURN_IF_ERROR(ChooseWeight(image, input.training, options, energy, result, control));
   GIBBS_ASSIGN_OR_RETURN(const Model model, energy.Build(result.model.weight.value_or(0)));
   GIBBS_ASSIGN_OR_RETURN(MrfResult solved,
@@ -235,14 +174,15 @@ double LabelPixelsBytes(Extent extent, int bands, int classes, const LabelOption
       Model::Bytes(size) + std::max({SolveMrfBytes(size, options.solver), SolveMrfBytes(size, {}),
                                      crf ? Image::Bytes(extent, bands) : 0});
   // Tiles and their gaps, local means, and the costs and shares of two starts.
-  const double sampled = std::min(
-      1.0, 1.5 * static_cast<double>(SpatialSampleLimit(bands, classes, options.solver.effort)) /
-               static_cast<double>(extent.pixels()));
+  const double sampled = std::min(1.0, 1.5 *
+                                           static_cast<double>(labeling::SpatialSampleLimit(
+                                               bands, classes, options.solver.effort)) /
+                                           static_cast<double>(extent.pixels()));
   const double learning = sampled * Image::Bytes(extent, 2 * bands + 4 * classes + 1);
   // Scattered samples, the CRF's examples, and the partial sums and copies of every covariance.
-  const double tables = 4.0 * (1 << 17) * (bands + classes) +
-                        8.0 * 3 * 4096 * (3 * bands + classes) +
-                        8.0 * (40 + 4 * kMaxComponents) * classes * (bands + 1) * (bands + 1);
+  const double tables =
+      4.0 * (1 << 17) * (bands + classes) + 8.0 * 3 * 4096 * (3 * bands + classes) +
+      8.0 * (40 + 4 * labeling::kMaxComponents) * classes * (bands + 1) * (bands + 1);
   return Image::Bytes(extent, 1) + std::max(solving, learning) + tables;
 }
 

@@ -11,10 +11,10 @@
 #include "engine/core/opencv_view.h"
 #include "engine/core/quantile.h"
 #include "engine/restoration/method.h"
-#include "engine/restoration/noise_level.h"
+#include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
-#include "engine/variational/fidelity.h"
-#include "engine/variational/fourier.h"
+#include "engine/variational/operators/fourier.h"
+#include "engine/variational/penalties/fidelity.h"
 
 namespace gibbs {
 namespace {
@@ -101,7 +101,7 @@ absl::StatusOr<Method> MriMethod(const MriOptions& options, Extent extent, int c
       channels);
   GIBBS_REQUIRE(std::max(extent.width, extent.height) <= kMaxKspaceSide, "image: it is ",
                 extent.height, " x ", extent.width, "; the limit is ", kMaxKspaceSide, " a side");
-  return ChooseMethod(options.restoration, {.standard = Prior::kTv});
+  return restoration::ChooseMethod(options.restoration, {.standard = Prior::kTv});
 }
 
 absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
@@ -125,7 +125,7 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
     kspace = Unshifted(kspace);
     weights = Unshifted(weights);
   }
-  Operator fourier = Fourier(kspace.extent());
+  variational::Operator fourier = variational::Fourier(kspace.extent());
   Image start = fourier->Adjoint(kspace);
   MriResult result{.layout = options.layout.value_or(!shifted ? KspaceLayout::kCorner
                                                      : NeedsShift(Magnitude(start))
@@ -136,16 +136,17 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
     kspace = (*fourier)(start);
   }
 
-  NoiseLevel level{OuterNoise(kspace, weights), EstimateNoise(start).detail};
+  restoration::NoiseLevel level{OuterNoise(kspace, weights),
+                                restoration::EstimateNoise(start).detail};
   const std::optional<double>& given = options.restoration.sigma;
   const double sigma = level.Usable(given ? *given / unit : level.sigma,
                                     1 / std::sqrt(static_cast<double>(start.extent().pixels())));
   const double detail = std::max(1.0, level.detail / sigma);
   Scale(kspace, 1 / sigma);
   Scale(start, 1 / sigma);
-  Observation observation{
+  restoration::Observation observation{
       .data = {std::move(fourier),
-               std::make_shared<Fidelity>(Observed{
+               std::make_shared<variational::Fidelity>(variational::Observed{
                    .values = std::move(kspace), .weights = std::move(weights), .channels = 2})},
       .start = std::move(start),
       .image_unit = sigma * unit,
@@ -154,9 +155,9 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
       .edge = detail,
       .block_lambda = 0.45,
       .schedule = {ByEffort(options.restoration.effort, 10, 25, 60), 2, 2 * detail, 0.6, true}};
-  GIBBS_ASSIGN_OR_RETURN(
-      static_cast<RestorationResult&>(result),
-      SweepAndRestore(observation, sigma * unit, options.restoration, method, control));
+  GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
+                         restoration::SweepAndRestore(observation, sigma * unit,
+                                                      options.restoration, method, control));
   Scale(result.image, 1 / observation.image_unit);
   result.image = Magnitude(result.image);
   Scale(result.image, observation.image_unit);
@@ -165,7 +166,8 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
 
 double MriBytes(Extent extent, const MriOptions& options, Method method) {
   const Space complex{extent, 2};
-  return RestoreBytes({complex, complex, 3 * complex.Bytes()}, options.restoration, method);
+  return restoration::RestoreBytes({complex, complex, 3 * complex.Bytes()}, options.restoration,
+                                   method);
 }
 
 }  // namespace gibbs

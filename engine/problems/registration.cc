@@ -18,7 +18,7 @@ Image FlowOf(const Homography& map, Extent extent) {
   ForEachRow(extent, 4, [&](int row) {
     float* us = flow.Row(row, 0);
     float* vs = flow.Row(row, 1);
-    MapRow(map, row, extent.width, us, vs);
+    motion::MapRow(map, row, extent.width, us, vs);
     for (int x = 0; x < extent.width; ++x) {
       us[x] -= static_cast<float>(x);
       vs[x] -= static_cast<float>(row);
@@ -31,8 +31,8 @@ Image FlowOf(const Homography& map, Extent extent) {
 
 absl::Status RegistrationOptions::Validate() const {
   GIBBS_REQUIRE(!cells || model == MotionModel::kSpline, "cells: it applies to the model spline");
-  GIBBS_REQUIRE(Cells() >= 1 && Cells() <= kMaxSplineCells, "cells: ", Cells(),
-                " is not from 1 to ", kMaxSplineCells);
+  GIBBS_REQUIRE(Cells() >= 1 && Cells() <= motion::kMaxSplineCells, "cells: ", Cells(),
+                " is not from 1 to ", motion::kMaxSplineCells);
   return absl::OkStatus();
 }
 
@@ -42,26 +42,29 @@ absl::StatusOr<Registration> Register(const Image& fixed, const Image& moving,
   GIBBS_RETURN_IF_ERROR(CheckIntensities("fixed", fixed).status());
   GIBBS_RETURN_IF_ERROR(CheckIntensities("moving", moving).status());
   std::array<std::vector<Image>, 2> pyramids;
-  ParallelFor(2,
-              [&](int index) { pyramids[index] = AlignmentPyramid(index == 0 ? fixed : moving); });
+  ParallelFor(2, [&](int index) {
+    pyramids[index] = motion::AlignmentPyramid(index == 0 ? fixed : moving);
+  });
   const auto& [fixeds, movings] = pyramids;
   Registration result;
   Alignment& alignment = result.alignment;
   const auto report = [&](const char* stage) {
     control.AddIterations(alignment.iterations - control.iterations());
     result.summary = {{alignment.misfit}, control.Interruption().value_or(StopReason::kStalled)};
-    control.Report(stage, 1, result.summary.measurement,
-                   [&] { return Thumbnail(result.flow, std::identity()); });
+    Stage(control, stage).Report(1, result.summary.measurement, [&] {
+      return Thumbnail(result.flow, std::identity());
+    });
   };
   const bool blank = Dot(fixeds[0], fixeds[0]) + Dot(movings[0], movings[0]) == 0;
   const bool spline = options.model == MotionModel::kSpline;
   if (!blank)
-    alignment = Align(fixeds, movings, spline ? MotionModel::kAffine : options.model, control);
+    alignment =
+        motion::Align(fixeds, movings, spline ? MotionModel::kAffine : options.model, control);
   result.flow = FlowOf(alignment.map, fixed.extent());
   report("alignment");
   if (blank) return result;
   if (spline) {
-    SplineFit fit = FitSpline(fixeds, movings, alignment, options.Cells(), control);
+    motion::SplineFit fit = motion::FitSpline(fixeds, movings, alignment, options.Cells(), control);
     result.flow = std::move(fit.flow);
     alignment = fit.alignment;
     report("spline");
@@ -76,8 +79,8 @@ absl::StatusOr<Registration> Register(const Image& fixed, const Image& moving,
 }
 
 double RegisterBytes(Extent fixed, Extent moving, const RegistrationOptions& options) {
-  return AlignBytes(fixed, moving) + Image::Bytes(fixed, 2) +
-         (options.model == MotionModel::kSpline ? SplineBytes(fixed, options.Cells()) : 0);
+  return motion::AlignBytes(fixed, moving) + Image::Bytes(fixed, 2) +
+         (options.model == MotionModel::kSpline ? motion::SplineBytes(fixed, options.Cells()) : 0);
 }
 
 }  // namespace gibbs

@@ -35,9 +35,9 @@ DisparityPrior ChoosePrior(const StereoOptions& options, double unit, double lin
           options.truncation.value_or(lifting ? kMaxLabels : linear_limit)};
 }
 
-MatchOptions RobustOptions(const StereoOptions& options) {
-  MatchOptions match{options.range.value_or(DisparityRange{}), ChoosePrior(options, 3, 4),
-                     options.solver};
+stereo::MatchOptions RobustOptions(const StereoOptions& options) {
+  stereo::MatchOptions match{options.range.value_or(DisparityRange{}), ChoosePrior(options, 3, 4),
+                             options.solver};
   if (options.solver_given) return match;
   if (options.solver.effort == Effort::kFast && !options.lambda && !options.prior &&
       !options.truncation)
@@ -57,15 +57,16 @@ absl::StatusOr<StereoResult> MatchClassic(const Image& left, const Image& right,
       (double{values.greatest} - values.least) / 255;  // One of 255 over the image's range.
   const int power = options.cost_power.value_or(options.prior == StereoPrior::kQuadratic ? 2 : 1);
   const double unit = left.channels() * std::pow(level, power) * (power == 1 ? 1 : 5);
-  const ClassicCosts costs{power, options.cost_limit.value_or(std::min(kMaxIntensity, 16 * unit)),
-                           options.contrast.value_or(8 * level), options.contrast_boost.value_or(2),
-                           options.whole_numbers};
+  const stereo::ClassicCosts costs{power,
+                                   options.cost_limit.value_or(std::min(kMaxIntensity, 16 * unit)),
+                                   options.contrast.value_or(8 * level),
+                                   options.contrast_boost.value_or(2), options.whole_numbers};
   StereoResult result{.range = *options.range, .prior = ChoosePrior(options, 3 * unit, 2)};
   GIBBS_ASSIGN_OR_RETURN(
       const Model model,
-      Model::Create({.unary = Costs(BirchfieldTomasi(left, right, result.range, costs)),
+      Model::Create({.unary = Costs(stereo::BirchfieldTomasi(left, right, result.range, costs)),
                      .pairwise = result.prior.Matrix(result.range.count()),
-                     .weights = Costs(ContrastWeights(left, costs))}));
+                     .weights = Costs(stereo::ContrastWeights(left, costs))}));
   GIBBS_ASSIGN_OR_RETURN(MrfResult solved, SolveMrf(model, options.solver, {}, control));
   result.disparity = Image(left.extent(), 1);
   ForEachRow(left.extent(), 1, [&](int row) {
@@ -80,28 +81,32 @@ absl::StatusOr<StereoResult> MatchClassic(const Image& left, const Image& right,
 }
 
 // The left and right views' cheapest disparities in small copies, and in their pixels.
-absl::StatusOr<std::array<ViewMatch, 2>> MatchRoughly(const PicturePair& pair, int halvings,
-                                                      DisparityRange range, bool distinctness) {
+absl::StatusOr<std::array<stereo::ViewMatch, 2>> MatchRoughly(const motion::PicturePair& pair,
+                                                              int halvings, DisparityRange range,
+                                                              bool distinctness) {
   const auto view = [halvings](const Image& picture) {
-    return halvings == 0 ? StereoView(picture)
-                         : StereoView(Pyramid(Halved(picture), halvings).back());
+    return halvings == 0
+               ? stereo::StereoView(picture)
+               : stereo::StereoView(motion::Pyramid(motion::Halved(picture), halvings).back());
   };
   const std::array views = {view(pair.first), view(pair.second)};
-  const MatchOptions options{.range = {range.least >> halvings, -(-range.greatest >> halvings)},
-                             .solver = {.confidence = distinctness}};
-  std::array<ViewMatch, 2> matches;
-  CostVolume volume;
+  const stereo::MatchOptions options{
+      .range = {range.least >> halvings, -(-range.greatest >> halvings)},
+      .solver = {.confidence = distinctness}};
+  std::array<stereo::ViewMatch, 2> matches;
+  stereo::CostVolume volume;
   RunControl quiet;
   for (const int side : {0, 1}) {
-    GIBBS_ASSIGN_OR_RETURN(matches[side], MatchView({views[side], views[1 - side], 2 * side - 1},
-                                                    options, {}, volume, quiet));
+    GIBBS_ASSIGN_OR_RETURN(
+        matches[side], stereo::MatchView({views[side], views[1 - side], 2 * side - 1}, options, {},
+                                         volume, quiet));
   }
   return matches;
 }
 
 // The least and greatest disparity of even small patches whose clear matches agree. None
 // if there is no such patch.
-std::vector<double> SurfaceEnds(const ViewMatch& match, const Image& valid) {
+std::vector<double> SurfaceEnds(const stereo::ViewMatch& match, const Image& valid) {
   constexpr int16_t kUnsure = INT16_MIN;
   constexpr double kClear = 0.15;
   constexpr int kSpeckPixels = 20;
@@ -118,35 +123,36 @@ std::vector<double> SurfaceEnds(const ViewMatch& match, const Image& valid) {
 
 absl::StatusOr<StereoResult> MatchRobustly(const Image& left, const Image& right,
                                            const StereoOptions& options, RunControl& control) {
-  GIBBS_ASSIGN_OR_RETURN(PicturePair pair, CommonScale(left, right, "left", "right"));
-  const MatchOptions match = RobustOptions(options);
-  std::array<ViewMatch, 2> rough;
-  if (NeedsTiles(left.extent(), match.range.count())) {
+  GIBBS_ASSIGN_OR_RETURN(motion::PicturePair pair,
+                         motion::CommonScale(left, right, "left", "right"));
+  const stereo::MatchOptions match = RobustOptions(options);
+  std::array<stereo::ViewMatch, 2> rough;
+  if (stereo::NeedsTiles(left.extent(), match.range.count())) {
     GIBBS_ASSIGN_OR_RETURN(rough, MatchRoughly(pair, 2, match.range, false));
     // Stray matches would widen every tile's range.
-    const std::array valid = {CheckLeftRight(rough[0].disparity, rough[1].disparity, -1),
-                              CheckLeftRight(rough[1].disparity, rough[0].disparity, 1)};
+    const std::array valid = {stereo::CheckLeftRight(rough[0].disparity, rough[1].disparity, -1),
+                              stereo::CheckLeftRight(rough[1].disparity, rough[0].disparity, 1)};
     for (const int side : {0, 1}) {
-      FillFromBehind(valid[side], rough[side].disparity);
-      rough[side].disparity = Median3x3(rough[side].disparity);
+      stereo::FillFromBehind(valid[side], rough[side].disparity);
+      rough[side].disparity = motion::Median3x3(rough[side].disparity);
       Scale(rough[side].disparity, 4);
     }
   }
-  const std::array views = {StereoView(pair.first), StereoView(pair.second)};
+  const std::array views = {stereo::StereoView(pair.first), stereo::StereoView(pair.second)};
   pair.second = {};
-  std::array<ViewMatch, 2> matches;
-  CostVolume volume;
+  std::array<stereo::ViewMatch, 2> matches;
+  stereo::CostVolume volume;
   for (const int side : {1, 0}) {
-    const StereoSearch search{views[side], views[1 - side], 2 * side - 1};
+    const stereo::StereoSearch search{views[side], views[1 - side], 2 * side - 1};
     // The right view only checks the left, so its progress is not shown.
     RunControl quiet = control.Quiet();
     RunControl& own = side == 0 ? control : quiet;
     GIBBS_ASSIGN_OR_RETURN(matches[side],
-                           MatchView(search, match, rough[side].disparity, volume, own));
+                           stereo::MatchView(search, match, rough[side].disparity, volume, own));
     if (options.ChooseModel() == StereoModel::kPlanes && !control.Interruption()) {
-      GIBBS_ASSIGN_OR_RETURN(
-          matches[side].summary,
-          FitSlantedPlanes(search, match.range, options.solver.seed, matches[side].disparity, own));
+      GIBBS_ASSIGN_OR_RETURN(matches[side].summary,
+                             stereo::FitSlantedPlanes(search, match.range, options.solver.seed,
+                                                      matches[side].disparity, own));
     }
   }
   volume = {};
@@ -156,15 +162,17 @@ absl::StatusOr<StereoResult> MatchRobustly(const Image& left, const Image& right
                       match.prior,
                       matches[0].solvers,
                       matches[0].summary};
-  Image trust = CheckLeftRight(result.disparity, matches[1].disparity, -1);
-  FillFromBehind(trust, result.disparity);
+  Image trust = stereo::CheckLeftRight(result.disparity, matches[1].disparity, -1);
+  stereo::FillFromBehind(trust, result.disparity);
   for (int row = 0; row < result.confidence.rows() && !result.confidence.empty(); ++row)
     std::transform(trust.Row(row), trust.Row(row) + trust.width(), result.confidence.Row(row),
                    result.confidence.Row(row), std::multiplies());
   Transform(trust, [](float valid) { return std::max(valid, 0.1F); });
-  const MedianWindow window =
-      options.solver.effort == Effort::kFast ? MedianWindow{4, 5, 9, 8} : MedianWindow{8, 3, 6, 6};
-  result.disparity = Median3x3(WeightedMedian(result.disparity, pair.first, trust, window));
+  const motion::MedianWindow window = options.solver.effort == Effort::kFast
+                                          ? motion::MedianWindow{4, 5, 9, 8}
+                                          : motion::MedianWindow{8, 3, 6, 6};
+  result.disparity =
+      motion::Median3x3(motion::WeightedMedian(result.disparity, pair.first, trust, window));
   return result;
 }
 
@@ -208,14 +216,15 @@ absl::Status StereoOptions::Validate(Extent extent) const {
 }
 
 absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Image& right) {
-  GIBBS_ASSIGN_OR_RETURN(const PicturePair pair, CommonScale(left, right, "left", "right"));
+  GIBBS_ASSIGN_OR_RETURN(const motion::PicturePair pair,
+                         motion::CommonScale(left, right, "left", "right"));
   if (const ValueRange values = RangeOf(left); values.least == values.greatest)
     return DisparityRange{};
   int halvings = 0;
   while ((left.width() >> halvings) > kEstimateWidth) ++halvings;
   const int reach = left.width() / 2;
   GIBBS_ASSIGN_OR_RETURN(const auto matches, MatchRoughly(pair, halvings, {-reach, reach}, true));
-  const Image valid = CheckLeftRight(matches[0].disparity, matches[1].disparity, -1);
+  const Image valid = stereo::CheckLeftRight(matches[0].disparity, matches[1].disparity, -1);
   std::vector<std::pair<float, float>> found;  // Distinctness and disparity.
   for (int row = 0; row < valid.rows(); ++row) {
     for (int x = 0; x < valid.width(); ++x) {
@@ -261,18 +270,19 @@ absl::StatusOr<StereoResult> MatchStereo(const Image& left, const Image& right,
 double StereoBytes(Extent extent, int channels, const StereoOptions& options, int threads) {
   // Two pictures at first; later one, and the disparities with their checks and filters.
   const double shared =
-      Image::Bytes(extent, std::min(channels, 3) + 5) + 2 * StereoView::Bytes(extent);
+      Image::Bytes(extent, std::min(channels, 3) + 5) + 2 * stereo::StereoView::Bytes(extent);
   const Extent small{std::min(extent.width, kEstimateWidth + 1), extent.height};
   if (!options.range)
-    return shared + MatchViewBytes(small, {{0, std::min(kMostEstimatedLabels, extent.width + 2)}});
+    return shared +
+           stereo::MatchViewBytes(small, {{0, std::min(kMostEstimatedLabels, extent.width + 2)}});
   const int labels = options.range->count();
   if (options.ChooseModel() == StereoModel::kClassic) {
     const ModelSize size{extent, labels};
     return Model::Bytes(size) + SolveMrfBytes(size, options.solver) + Image::Bytes(extent, 2);
   }
-  return shared + MatchViewBytes(extent, RobustOptions(options)) +
+  return shared + stereo::MatchViewBytes(extent, RobustOptions(options)) +
          (options.ChooseModel() == StereoModel::kPlanes
-              ? SlantedPlanesBytes(extent, labels, threads)
+              ? stereo::SlantedPlanesBytes(extent, labels, threads)
               : 0);
 }
 

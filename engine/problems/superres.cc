@@ -11,11 +11,11 @@
 #include "engine/motion/alignment.h"
 
 #include "engine/restoration/method.h"
-#include "engine/restoration/noise_level.h"
+#include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
-#include "engine/variational/fidelity.h"
-#include "engine/variational/quadratic_fit.h"
-#include "engine/variational/window.h"
+#include "engine/variational/operators/window.h"
+#include "engine/variational/penalties/fidelity.h"
+#include "engine/variational/solvers/quadratic_fit.h"
 
 namespace gibbs {
 namespace {
@@ -30,10 +30,10 @@ void EstimateShifts(const std::vector<Image>& frames, const RunControl& control,
                     SuperresResult& result) {
   result.shifts.resize(frames.size());
   if (frames.size() == 1) return;
-  const std::vector<Image> first = AlignmentPyramid(frames[0]);
+  const std::vector<Image> first = motion::AlignmentPyramid(frames[0]);
   const auto align = [&](int index) {
-    const Alignment alignment =
-        Align(first, AlignmentPyramid(frames[index + 1]), MotionModel::kTranslation, control);
+    const Alignment alignment = motion::Align(first, motion::AlignmentPyramid(frames[index + 1]),
+                                              MotionModel::kTranslation, control);
     if (alignment.agreement.IsConvincing()) {
       result.shifts[index + 1] = {-alignment.map(0, 2), -alignment.map(1, 2)};
     } else {
@@ -48,12 +48,13 @@ void EstimateShifts(const std::vector<Image>& frames, const RunControl& control,
 
 // The frames as bands, in units of `sigma`, moved by whole pixels onto the first. That leaves
 // shifts of at most half a pixel.
-Observed Stack(const std::vector<Image>& frames, const std::vector<Image>& known,
-               const std::vector<double>& weights, double sigma, std::vector<Shift>& shifts) {
+variational::Observed Stack(const std::vector<Image>& frames, const std::vector<Image>& known,
+                            const std::vector<double>& weights, double sigma,
+                            std::vector<Shift>& shifts) {
   const Extent extent = frames[0].extent();
   const int channels = frames[0].channels();
   const int count = static_cast<int>(frames.size());
-  Observed observed{
+  variational::Observed observed{
       .values = {extent, count * channels}, .weights = {extent, count}, .channels = channels};
   const cv::Rect whole(0, 0, extent.width, extent.height);
   ParallelFor(count, [&](int frame) {
@@ -75,7 +76,7 @@ Observed Stack(const std::vector<Image>& frames, const std::vector<Image>& known
 // `noise` and `detail` are in the observation's units, and `density` is the number of observed
 // values for each unknown one. The constants were fitted on photographs.
 void SetDefaults(double noise, double detail, double density, Effort effort,
-                 Observation& observation) {
+                 restoration::Observation& observation) {
   observation.tv_weight = 0.15 * noise * std::sqrt(density * noise / detail);
   observation.edge = detail;
   observation.block_lambda = 0.32 * noise * std::sqrt(std::min(1.0, density));
@@ -84,8 +85,8 @@ void SetDefaults(double noise, double detail, double density, Effort effort,
 }
 
 // Each frame's mean squared misfit to a scene.
-std::vector<double> Misfits(LinearOperator& sampling, const Observed& observed,
-                            const Image& scene) {
+std::vector<double> Misfits(variational::LinearOperator& sampling,
+                            const variational::Observed& observed, const Image& scene) {
   Image misfit = sampling(scene);
   BlendInto(observed.values, kSubtract, misfit);
   std::vector<double> squares(observed.weights.channels());
@@ -103,9 +104,10 @@ std::vector<double> Misfits(LinearOperator& sampling, const Observed& observed,
 
 // Fits the start to the frames by least squares, and lowers the weights of frames that then miss by
 // far more than the median one. Returns the median frame's root mean square misfit.
-double WeighFrames(Observation& observation, Fidelity& fidelity, std::vector<double>& weights) {
+double WeighFrames(restoration::Observation& observation, variational::Fidelity& fidelity,
+                   std::vector<double>& weights) {
   constexpr double kTolerated = 1.5;
-  QuadraticFit fit(Space::Of(observation.start));
+  variational::QuadraticFit fit(Space::Of(observation.start));
   fit.AddData(observation.data);
   const Image first = observation.start.Clone();
   std::vector<double> misfits;
@@ -150,7 +152,7 @@ absl::StatusOr<Method> SuperresMethod(const SuperresOptions& options, int frames
   for (const Shift& shift : options.shifts)
     GIBBS_REQUIRE(std::abs(shift.x) + std::abs(shift.y) <= 1e6, "shifts: (", shift.x, ", ", shift.y,
                   ") is not within a million pixels");
-  return ChooseMethod(options.restoration, {});
+  return restoration::ChooseMethod(options.restoration, {});
 }
 
 absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
@@ -171,19 +173,21 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
 
   const Camera& camera = options.camera;
   const Space frame = Space::Of(frames[0]);
-  const NoiseLevel level =
-      known.empty() ? EstimateNoise(frames[0]) : EstimateNoise(frames[0], known[0]);
+  const restoration::NoiseLevel level = known.empty()
+                                            ? restoration::EstimateNoise(frames[0])
+                                            : restoration::EstimateNoise(frames[0], known[0]);
   const double sigma = level.Usable(options.restoration.sigma, magnitude);
   std::vector<Shift> fractions = result.shifts;
-  const auto fidelity =
-      std::make_shared<Fidelity>(Stack(frames, known, result.frame_weights, sigma, fractions));
+  const auto fidelity = std::make_shared<variational::Fidelity>(
+      Stack(frames, known, result.frame_weights, sigma, fractions));
   if (!known.empty()) result.seen = Brightness(fidelity->weights());
 
-  Observation observation{.image_unit = sigma, .energy_unit = sigma * sigma};
-  observation.data = {Sampling(camera, fractions, frame), fidelity};
+  restoration::Observation observation{.image_unit = sigma, .energy_unit = sigma * sigma};
+  observation.data = {restoration::Sampling(camera, fractions, frame), fidelity};
   observation.corner = {camera.scale * camera.Margin(), camera.scale * camera.Margin()};
   observation.view = {camera.scale * frame.extent.width, camera.scale * frame.extent.height};
-  observation.start = Enlarge(frames[0], camera.scale, camera.Margin(), camera.Scene(frame.extent));
+  observation.start =
+      motion::Enlarge(frames[0], camera.scale, camera.Margin(), camera.Scene(frame.extent));
   Scale(observation.start, 1 / sigma);
   // What the model cannot explain, such as flicker or a blur that varies, counts as noise.
   const double misfit = count > 2 ? WeighFrames(observation, *fidelity, result.frame_weights) : 0;
@@ -192,19 +196,21 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
                          (camera.scale * camera.scale);
   SetDefaults(noise, std::max(noise, level.detail / sigma / camera.scale), density,
               options.restoration.effort, observation);
-  GIBBS_ASSIGN_OR_RETURN(
-      static_cast<RestorationResult&>(result),
-      SweepAndRestore(observation, noise * sigma, options.restoration, method, control));
+  GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
+                         restoration::SweepAndRestore(observation, noise * sigma,
+                                                      options.restoration, method, control));
   return result;
 }
 
 double SuperresBytes(Space frame, int frames, const SuperresOptions& options, Method method) {
-  const ObservationSize size{
+  const restoration::ObservationSize size{
       {options.camera.Scene(frame.extent), frame.channels},
       {frame.extent, frames * frame.channels},
-      SamplingBytes(options.camera, frames, frame) + Image::Bytes(frame.extent, frames + 1)};
-  return std::max(RestoreBytes(size, options.restoration, method),
-                  AlignedAtOnce(frame.extent, frames - 1) * AlignBytes(frame.extent, frame.extent));
+      restoration::SamplingBytes(options.camera, frames, frame) +
+          Image::Bytes(frame.extent, frames + 1)};
+  return std::max(
+      restoration::RestoreBytes(size, options.restoration, method),
+      AlignedAtOnce(frame.extent, frames - 1) * motion::AlignBytes(frame.extent, frame.extent));
 }
 
 }  // namespace gibbs

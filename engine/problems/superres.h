@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "engine/restoration/frames/sampling.h"
 #include "engine/restoration/options.h"
-#include "engine/variational/sampling.h"
 
 namespace gibbs {
 

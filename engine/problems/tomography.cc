@@ -10,11 +10,11 @@
 
 #include "engine/core/transpose.h"
 #include "engine/restoration/method.h"
-#include "engine/restoration/noise_level.h"
+#include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
-#include "engine/variational/blur.h"
-#include "engine/variational/fidelity.h"
-#include "engine/variational/radon.h"
+#include "engine/tomography/radon.h"
+#include "engine/variational/operators/blur.h"
+#include "engine/variational/penalties/fidelity.h"
 
 namespace gibbs {
 namespace {
@@ -50,7 +50,8 @@ absl::StatusOr<Method> TomographyMethod(const TomographyOptions& options, Extent
                 "sigma: it does not apply to counts");
   GIBBS_REQUIRE(!options.emission || !options.allow_negative,
                 "allow_negative: it does not apply to counts");
-  return ChooseMethod(options.restoration, {.standard = Prior::kTv, .gaussian = !options.emission});
+  return restoration::ChooseMethod(options.restoration,
+                                   {.standard = Prior::kTv, .gaussian = !options.emission});
 }
 
 absl::StatusOr<RestorationResult> ReconstructSlice(const Image& sinogram,
@@ -61,30 +62,30 @@ absl::StatusOr<RestorationResult> ReconstructSlice(const Image& sinogram,
   Image views = Transposed(sinogram);
   std::vector<double> radians = options.angles;
   for (double& angle : radians) angle *= std::numbers::pi / 180;
-  const Operator radon =
-      Radon({{options.size, options.size}, views.channels()}, radians, views.width());
+  const variational::Operator radon =
+      tomography::Radon({{options.size, options.size}, views.channels()}, radians, views.width());
 
   // `noise` is the deviation of a scaled value.
-  Observation observation{.nonnegative = !options.allow_negative};
+  restoration::Observation observation{.nonnegative = !options.allow_negative};
   std::optional<double> sigma;
   double noise = 1;
   if (options.emission) {
     const float least = RangeOf(views).least;
     GIBBS_REQUIRE(least >= 0, "image: it has the value ", least, ", but counts are never negative");
     observation.image_unit = observation.energy_unit =
-        std::max(1e-5 * magnitude, EstimateGain(views, {}, magnitude));
+        std::max(1e-5 * magnitude, restoration::EstimateGain(views, {}, magnitude));
     Scale(views, 1 / observation.image_unit);
     noise = std::sqrt(std::max(0.1, Mean(views)));
   } else {
     // Noiseless line integrals still differ from this model's by a share of their peak.
-    const NoiseLevel level = EstimateNoise(views);
+    const restoration::NoiseLevel level = restoration::EstimateNoise(views);
     sigma = level.Usable(
         options.restoration.sigma.value_or(std::max(level.sigma, 1e-3 * magnitude)), magnitude);
     observation.image_unit = *sigma;
     observation.energy_unit = *sigma * *sigma;
     Scale(views, 1 / *sigma);
   }
-  observation.start = FilteredBackProjection(*radon, views);
+  observation.start = tomography::FilteredBackProjection(*radon, views);
   KeepCircle(views.width(), observation.start);
   if (observation.nonnegative)
     Transform(observation.start, [](float value) { return std::max(0.0F, value); });
@@ -99,11 +100,13 @@ absl::StatusOr<RestorationResult> ReconstructSlice(const Image& sinogram,
                           .first_sigma = 0.4 * noise / root,
                           .last_sigma = (options.emission ? 0.07 : 0.35) * noise / root,
                           .augmented = true};
-  observation.data = {radon, std::make_shared<Fidelity>(Observed{
-                                 options.emission ? Likelihood::kPoisson : Likelihood::kGaussian,
+  observation.data = {radon, std::make_shared<variational::Fidelity>(variational::Observed{
+                                 options.emission ? variational::Likelihood::kPoisson
+                                                  : variational::Likelihood::kGaussian,
                                  std::move(views)})};
-  GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
-                         SweepAndRestore(observation, sigma, options.restoration, method, control));
+  GIBBS_ASSIGN_OR_RETURN(
+      RestorationResult result,
+      restoration::SweepAndRestore(observation, sigma, options.restoration, method, control));
   KeepCircle(sinogram.rows(), result.image);
   return result;
 }
@@ -111,8 +114,9 @@ absl::StatusOr<RestorationResult> ReconstructSlice(const Image& sinogram,
 double TomographyBytes(Space sinogram, const TomographyOptions& options, Method method) {
   const Space image{{options.size, options.size}, sinogram.channels};
   const Space views{{sinogram.extent.height, sinogram.extent.width}, sinogram.channels};
-  return RestoreBytes({image, views, RadonBytes(image, views.extent) + views.Bytes()},
-                      options.restoration, method);
+  return restoration::RestoreBytes(
+      {image, views, tomography::RadonBytes(image, views.extent) + views.Bytes()},
+      options.restoration, method);
 }
 
 }  // namespace gibbs

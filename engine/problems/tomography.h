@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "engine/restoration/options.h"
-#include "engine/variational/linear_operator.h"
+#include "engine/variational/operators/linear_operator.h"
 
 namespace gibbs {
 

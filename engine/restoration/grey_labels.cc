@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "engine/core/opencv_view.h"
-#include "engine/variational/fidelity.h"
+#include "engine/variational/penalties/fidelity.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 namespace {
 
 MrfOptions SolverOptions(const RestorationOptions& options) {
@@ -21,11 +21,12 @@ MrfOptions SolverOptions(const RestorationOptions& options) {
 
 Topology GridOf(Extent extent) { return extent.depth > 1 ? Topology::kVolume6 : Topology::kGrid4; }
 
-LabelMatrix PairCosts(const GroupTerms& prior, int levels, double spacing, double unit) {
+LabelMatrix PairCosts(const variational::GroupTerms& prior, int levels, double spacing,
+                      double unit) {
   Image costs({levels, 1}, 1);
   for (int step = 0; step < levels; ++step)
     costs.Row(0)[step] = static_cast<float>(step * spacing / prior.delta);
-  ApplyPotential(prior.potential, costs);
+  variational::ApplyPotential(prior.potential, costs);
   std::vector<double> values(static_cast<size_t>(levels) * levels);
   for (int at = 0; at < levels * levels; ++at)
     values[at] = unit * prior.weight * costs.Row(0)[std::abs(at / levels - at % levels)];
@@ -35,10 +36,10 @@ LabelMatrix PairCosts(const GroupTerms& prior, int levels, double spacing, doubl
 }  // namespace
 
 absl::StatusOr<SolveSummary> RestoreAsLabels(const Observation& observation,
-                                             const GroupTerms& prior,
+                                             const variational::GroupTerms& prior,
                                              const RestorationOptions& options, Image& image,
                                              RunControl& control) {
-  const auto& data = dynamic_cast<const Fidelity&>(*observation.data.penalty);
+  const auto& data = dynamic_cast<const variational::Fidelity&>(*observation.data.penalty);
   const int levels = options.levels.value_or(kDefaultLevels);
   const double unit = observation.energy_unit;
   SolveSummary total{{.lower_bound = 0}};
@@ -70,4 +71,4 @@ double RestoreAsLabelsBytes(Extent extent, const RestorationOptions& options) {
   return Model::Bytes(size) + SolveMrfBytes(size, SolverOptions(options));
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

@@ -2,17 +2,17 @@
 
 #include "engine/restoration/observation.h"
 #include "engine/restoration/options.h"
-#include "engine/variational/group_penalty.h"
+#include "engine/variational/penalties/group_penalty.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 
 // Restores each channel over evenly spaced grey levels, from its least value to its greatest, with
 // a discrete solver. The data term must be a Fidelity on the image itself.
 absl::StatusOr<SolveSummary> RestoreAsLabels(const Observation& observation,
-                                             const GroupTerms& prior,
+                                             const variational::GroupTerms& prior,
                                              const RestorationOptions& options, Image& image,
                                              RunControl& control);
 
 double RestoreAsLabelsBytes(Extent extent, const RestorationOptions& options);
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

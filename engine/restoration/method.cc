@@ -10,7 +10,7 @@
 
 #include "engine/restoration/priors.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 namespace {
 
 using Family = PriorTraits::Family;
@@ -19,9 +19,9 @@ using enum RestorationSolver;
 // The fastest comes first.
 std::vector<RestorationSolver> SolversFor(const PriorTraits& prior, bool synthesis,
                                           const DataForm& form) {
-  using enum Potential::Kind;
+  using enum variational::Potential::Kind;
   if (prior.family == Family::kBlocks) return {form.one_step ? kShrinkage : kSplitting};
-  const Potential potential{prior.potential};
+  const variational::Potential potential{prior.potential};
   std::vector<RestorationSolver> solvers;
   if (potential.convex()) {
     const bool analysis = prior.family == Family::kFrame && !synthesis;
@@ -90,11 +90,11 @@ absl::Status CheckFitsPrior(const RestorationOptions& options, const PriorTraits
   status.Update(CheckApplies("anisotropic", options.anisotropic, prior, family(Family::kGradient)));
   status.Update(CheckApplies("synthesis", options.synthesis, prior, family(Family::kFrame)));
   status.Update(CheckApplies("power", options.power.has_value(), prior, [](Traits other) {
-    return other.potential == Potential::Kind::kPower;
+    return other.potential == variational::Potential::Kind::kPower;
   }));
   status.Update(
       CheckApplies("reweightings", options.reweightings.has_value(), prior, [&](Traits other) {
-        return iterative(other) && other.potential == Potential::Kind::kAbsolute;
+        return iterative(other) && other.potential == variational::Potential::Kind::kAbsolute;
       }));
   return status;
 }
@@ -142,4 +142,4 @@ absl::StatusOr<Method> ChooseMethod(const RestorationOptions& options, const Dat
   return Method{prior, solver};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

@@ -2,7 +2,7 @@
 
 #include "engine/restoration/options.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 
 // What a job's data term allows.
 struct DataForm {
@@ -20,4 +20,4 @@ const char* NameOf(RestorationSolver solver);
 // names those that fit.
 absl::StatusOr<Method> ChooseMethod(const RestorationOptions& options, const DataForm& form);
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

@@ -2,15 +2,15 @@
 
 #include <optional>
 
-#include "engine/variational/energy.h"
-#include "engine/variational/splitting.h"
+#include "engine/restoration/blocks/splitting.h"
+#include "engine/variational/solvers/energy.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 
 // What a job knows of the image that it seeks. Values are multiples of `image_unit`, and costs of
 // `energy_unit`; both are 1 or near the noise, which keeps everything within single precision.
 struct Observation {
-  Term data;
+  variational::Term data;
   Image start;
   bool nonnegative = false;
 
@@ -37,4 +37,4 @@ struct ObservationSize {
   double data_bytes = 0;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

@@ -10,7 +10,7 @@
 #include "engine/core/status.h"
 #include "engine/mrf/solve.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 
 // In the order of the API's Prior.
 enum class Prior {
@@ -74,6 +74,7 @@ struct RestorationOptions {
   bool edges = false;
   Effort effort = Effort::kDefault;
   uint64_t seed = 0;
+  Spacing spacing;
 };
 
 struct Method {
@@ -91,4 +92,14 @@ struct RestorationResult {
   SolveSummary summary;
 };
 
+}  // namespace gibbs::restoration
+
+// Part of the public API.
+namespace gibbs {
+using restoration::kDefaultLevels;
+using restoration::Method;
+using restoration::Prior;
+using restoration::RestorationOptions;
+using restoration::RestorationResult;
+using restoration::RestorationSolver;
 }  // namespace gibbs

@@ -2,11 +2,11 @@
 
 #include <span>
 
-namespace gibbs {
+namespace gibbs::restoration {
 
 std::span<const PriorTraits> AllPriors() {
   using enum PriorTraits::Family;
-  using enum Potential::Kind;
+  using enum variational::Potential::Kind;
   static constexpr auto kPriors = std::to_array<PriorTraits>({
       {"tv", kGradient},
       {"tv-anisotropic", kGradient},
@@ -23,12 +23,12 @@ std::span<const PriorTraits> AllPriors() {
       {"hebert-leahy", kGradient, kHebertLeahy, 0, 0.7, 1.3},
       {"charbonnier", kGradient, kCharbonnier, 0, 0.2, 0.5},
       {"geman-reynolds", kGradient, kGemanReynolds, 0, 2, 3},
-      {"haar", kFrame, kAbsolute, 1, 1, 2, FrameKind::kHaar},
-      {"daubechies", kFrame, kAbsolute, 1, 1, 2, FrameKind::kDaubechies},
-      {"dct-l1", kFrame, kAbsolute, 1, 1, 2, FrameKind::kDct},
-      {"pca", kFrame, kAbsolute, 1, 1, 2, FrameKind::kPca},
+      {"haar", kFrame, kAbsolute, 1, 1, 2, variational::FrameKind::kHaar},
+      {"daubechies", kFrame, kAbsolute, 1, 1, 2, variational::FrameKind::kDaubechies},
+      {"dct-l1", kFrame, kAbsolute, 1, 1, 2, variational::FrameKind::kDct},
+      {"pca", kFrame, kAbsolute, 1, 1, 2, variational::FrameKind::kPca},
   });
   return kPriors;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

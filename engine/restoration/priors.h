@@ -3,10 +3,10 @@
 #include <span>
 
 #include "engine/restoration/options.h"
-#include "engine/variational/frames.h"
-#include "engine/variational/potential.h"
+#include "engine/variational/operators/frames.h"
+#include "engine/variational/penalties/potential.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 
 // What a prior is made of, and its defaults.
 struct PriorTraits {
@@ -14,7 +14,7 @@ struct PriorTraits {
 
   const char* name;
   Family family;
-  Potential::Kind potential = Potential::Kind::kAbsolute;
+  variational::Potential::Kind potential = variational::Potential::Kind::kAbsolute;
 
   // The prior is the sum of delta^degree phi(|vector| / delta). lp's degree is its power.
   int degree = 1;
@@ -24,16 +24,17 @@ struct PriorTraits {
   double delta = 1;
   double weight = 1;
 
-  FrameKind frame = FrameKind::kHaar;
+  variational::FrameKind frame = variational::FrameKind::kHaar;
 
   // For the others, delta cancels out.
   bool has_delta() const {
-    using enum Potential::Kind;
+    using enum variational::Potential::Kind;
     return potential != kQuadratic && potential != kAbsolute && potential != kPower &&
            potential != kCount;
   }
   bool has_edges() const {
-    return potential != Potential::Kind::kQuadratic && potential != Potential::Kind::kAbsolute;
+    return potential != variational::Potential::Kind::kQuadratic &&
+           potential != variational::Potential::Kind::kAbsolute;
   }
 };
 
@@ -41,4 +42,4 @@ std::span<const PriorTraits> AllPriors();
 
 inline const PriorTraits& TraitsOf(Prior prior) { return AllPriors()[static_cast<int>(prior) - 1]; }
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

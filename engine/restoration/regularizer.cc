@@ -7,12 +7,12 @@
 #include <utility>
 #include <vector>
 
-#include "engine/restoration/noise_level.h"
+#include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/priors.h"
-#include "engine/variational/differences.h"
-#include "engine/variational/fidelity.h"
+#include "engine/variational/operators/differences.h"
+#include "engine/variational/penalties/fidelity.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 namespace {
 
 using Family = PriorTraits::Family;
@@ -39,7 +39,7 @@ class Grouping {
     next_ += bands * channels_;
   }
 
-  std::vector<Group> groups;
+  std::vector<variational::Group> groups;
 
  private:
   int channels_;
@@ -48,9 +48,9 @@ class Grouping {
 };
 
 // The deviation of a filter's response to white noise.
-double NormOf(const Filter& filter) {
+double NormOf(const variational::Filter& filter) {
   double square = 0;
-  for (const Tap& tap : filter) square += tap.weight * tap.weight;
+  for (const variational::Tap& tap : filter) square += tap.weight * tap.weight;
   return std::sqrt(square);
 }
 
@@ -60,10 +60,12 @@ int ReweightingRounds(const RestorationOptions& options, Method method) {
   return options.reweightings.value_or(TraitsOf(method.prior).family == Family::kFrame ? 1 : 0);
 }
 
-GroupTerms ChooseTerms(const Observation& observation, const RestorationOptions& options,
-                       Method method, RestorationResult& result) {
+variational::GroupTerms ChooseTerms(const Observation& observation,
+                                    const RestorationOptions& options, Method method,
+                                    RestorationResult& result) {
   const PriorTraits& traits = TraitsOf(method.prior);
-  GroupTerms terms{{traits.potential, static_cast<float>(options.power.value_or(0.5))}};
+  variational::GroupTerms terms{
+      {traits.potential, static_cast<float>(options.power.value_or(0.5))}};
   const int joined = ByChannel(options, method) ? 1 : observation.start.channels();
   const double unit = observation.image_unit;
   terms.edge = observation.edge * std::sqrt(joined);
@@ -77,52 +79,57 @@ GroupTerms ChooseTerms(const Observation& observation, const RestorationOptions&
   result.lambda = options.lambda.value_or(slope * terms.delta / weight_per_lambda);
   terms.weight = std::min(result.lambda * weight_per_lambda, 1e12 * terms.delta * terms.delta);
   if (traits.has_delta()) result.delta = terms.delta * unit;
-  if (method.prior == Prior::kL0) result.delta = Potential::kNegligible * terms.delta * unit;
+  if (method.prior == Prior::kL0)
+    result.delta = variational::Potential::kNegligible * terms.delta * unit;
   return terms;
 }
 
-Energy DataEnergy(const Observation& observation, const Operator& readout) {
-  Energy energy{.data = {Compose(observation.data.map, readout), observation.data.penalty,
-                         readout->IsIdentity() ? observation.data.sketch : nullptr},
-                .readout = readout,
-                .image_unit = observation.image_unit,
-                .energy_unit = observation.energy_unit};
+variational::Energy DataEnergy(const Observation& observation,
+                               const variational::Operator& readout) {
+  variational::Energy energy{
+      .data = {variational::Compose(observation.data.map, readout), observation.data.penalty,
+               readout->IsIdentity() ? observation.data.sketch : nullptr},
+      .readout = readout,
+      .image_unit = observation.image_unit,
+      .energy_unit = observation.energy_unit};
   if (observation.nonnegative) {
-    energy.constraint = {
-        readout, std::make_shared<Fidelity>(Observed{.likelihood = Likelihood::kNonnegative,
-                                                     .channels = observation.start.channels()})};
+    energy.constraint = {readout, std::make_shared<variational::Fidelity>(variational::Observed{
+                                      .likelihood = variational::Likelihood::kNonnegative,
+                                      .channels = observation.start.channels()})};
   }
   return energy;
 }
 
 Regularized Regularize(const Observation& observation, const RestorationOptions& options,
-                       Method method, GroupTerms terms) {
+                       Method method, variational::GroupTerms terms) {
   constexpr double kSecondOrderWeight = 2;
   const PriorTraits& traits = TraitsOf(method.prior);
   const Space image = Space::Of(observation.start);
-  const int axes = AxisCount(image.extent);
+  const int axes = variational::AxisCount(image.extent);
   Grouping grouping(image.channels, ByChannel(options, method));
-  Operator readout = Identity(image);
-  Operator map;
+  variational::Operator readout = variational::Identity(image);
+  variational::Operator map;
   Image x;
   if (traits.family == Family::kFrame) {
-    const Frame frame = MakeFrame(traits.frame, observation.start);
+    const variational::Frame frame = variational::MakeFrame(traits.frame, observation.start);
     if (options.synthesis) {
-      readout = FrameSynthesis(frame, image);
-      x = FrameCoefficients(frame, observation.start);
+      readout = variational::FrameSynthesis(frame, image);
+      x = variational::FrameCoefficients(frame, observation.start);
       // Free means could make up any image, so they pay for leaving those of the start.
       terms.centre = Image(x.extent(), image.channels);
       BlendInto(x, {}, terms.centre);
     }
-    map = options.synthesis ? Identity(Space::Of(x)) : FrameAnalysis(frame, image);
-    for (const Filter& filter : std::span(frame.filters).subspan(options.synthesis ? 0 : 1))
+    map = options.synthesis ? variational::Identity(Space::Of(x))
+                            : variational::FrameAnalysis(frame, image);
+    for (const variational::Filter& filter :
+         std::span(frame.filters).subspan(options.synthesis ? 0 : 1))
       grouping.Add(1, NormOf(filter));
   } else if (traits.family == Family::kTgv) {
-    map = TgvOperator(image);
+    map = variational::TgvOperator(image);
     grouping.Add(axes, 1);
     grouping.Add(axes * (axes + 1) / 2, kSecondOrderWeight);
   } else {
-    map = GradientOperator(image);
+    map = variational::GradientOperator(image);
     const int joined = ByAxis(options, method) ? 1 : axes;
     for (int axis = 0; axis < axes; axis += joined) grouping.Add(joined, 1);
   }
@@ -132,9 +139,9 @@ Regularized Regularize(const Observation& observation, const RestorationOptions&
   }
   terms.groups = std::move(grouping.groups);
   Regularized result{DataEnergy(observation, readout),
-                     std::make_shared<GroupPenalty>(std::move(terms)), std::move(x)};
+                     std::make_shared<variational::GroupPenalty>(std::move(terms)), std::move(x)};
   result.energy.prior = {map, result.penalty};
   return result;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

@@ -11,13 +11,13 @@
 #include "engine/restoration/method.h"
 #include "engine/restoration/priors.h"
 #include "engine/restoration/regularizer.h"
-#include "engine/variational/alternation.h"
-#include "engine/variational/blur.h"
-#include "engine/variational/differences.h"
-#include "engine/variational/proximal_solvers.h"
-#include "engine/variational/window.h"
+#include "engine/variational/operators/blur.h"
+#include "engine/variational/operators/differences.h"
+#include "engine/variational/operators/window.h"
+#include "engine/variational/solvers/alternation.h"
+#include "engine/variational/solvers/proximal_solvers.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 namespace {
 
 using enum RestorationSolver;
@@ -35,7 +35,8 @@ void SolveInBlocks(const Observation& observation, const RestorationOptions& opt
   schedule.iterations = options.max_iterations.value_or(schedule.iterations);
   if (method.prior == Prior::kNonlocal) schedule.last_shrinkage = Shrinkage::kNonlocal;
   result.image = observation.start.Clone();
-  const Energy energy = DataEnergy(observation, Identity(Space::Of(result.image)));
+  const variational::Energy energy =
+      DataEnergy(observation, variational::Identity(Space::Of(result.image)));
   FrameSplitting solver(energy, result.image, lambda, schedule);
   result.summary = Drive(solver, {.max_iterations = schedule.iterations, .measure_interval = 5},
                          "splitting", control);
@@ -44,15 +45,15 @@ void SolveInBlocks(const Observation& observation, const RestorationOptions& opt
 std::unique_ptr<Solver> MakeSolver(RestorationSolver solver, Regularized& problem) {
   switch (solver) {
     case kPrimalDual:
-      return PrimalDual(problem.energy, problem.x);
+      return variational::PrimalDual(problem.energy, problem.x);
     case kAdmm:
-      return Admm(problem.energy, problem.x);
+      return variational::Admm(problem.energy, problem.x);
     case kFista:
-      return Fista(problem.energy, problem.x);
+      return variational::Fista(problem.energy, problem.x);
     case kLegend:
-      return Legend(problem.energy, problem.x);
+      return variational::Legend(problem.energy, problem.x);
     default:
-      return Artur(problem.energy, problem.x);
+      return variational::Artur(problem.energy, problem.x);
   }
 }
 
@@ -69,17 +70,19 @@ SolveSummary Iterate(Regularized& problem, const Observation& observation,
   if (method.solver == kGnc || method.solver == kMeanField) {
     const int stages = std::min(ByEffort(options.effort, 10, 24, 80),
                                 rule.max_iterations - rule.max_iterations / 2);
-    const auto graduate = method.solver == kGnc ? GraduatedNonConvexity : MeanFieldAnnealing;
+    const auto graduate = method.solver == kGnc ? variational::GraduatedNonConvexity
+                                                : variational::MeanFieldAnnealing;
     const auto solver = graduate(problem.energy, problem.x, problem.penalty->potential(), stages);
     Drive(*solver, {.max_iterations = stages, .measure_interval = 4}, stage, control);
     rule.max_iterations -= stages;
     return Drive(*solver, rule, stage, control);
   }
-  if (Potential& potential = problem.penalty->potential(); !potential.convex()) {
+  if (variational::Potential& potential = problem.penalty->potential(); !potential.convex()) {
     // A descent from the noisy start would keep the noise as edges, so a convex prior goes first.
-    const Potential wanted = std::exchange(potential, {Potential::Kind::kCharbonnier});
-    Drive(*Artur(problem.energy, problem.x), {.max_iterations = 2, .measure_interval = 2}, "start",
-          control);
+    const variational::Potential wanted =
+        std::exchange(potential, {variational::Potential::Kind::kCharbonnier});
+    Drive(*variational::Artur(problem.energy, problem.x),
+          {.max_iterations = 2, .measure_interval = 2}, "start", control);
     potential = wanted;
   }
   const std::unique_ptr<Solver> solver = MakeSolver(method.solver, problem);
@@ -104,11 +107,12 @@ absl::Status SolveRegularized(const Observation& observation, const RestorationO
     result.summary = Iterate(problem, observation, options, method, control);
   }
   // Splitting meets constraints only in the limit. A proximal step of length 0 is a projection.
-  const Energy& energy = problem.energy;
+  const variational::Energy& energy = problem.energy;
   result.image = (*energy.readout)(problem.x);
   if (observation.data.map->IsIdentity())
-    energy.data.penalty->Prox(0, ProxPart::kPoint, result.image);
-  if (observation.nonnegative) energy.constraint.penalty->Prox(0, ProxPart::kPoint, result.image);
+    energy.data.penalty->Prox(0, variational::ProxPart::kPoint, result.image);
+  if (observation.nonnegative)
+    energy.constraint.penalty->Prox(0, variational::ProxPart::kPoint, result.image);
   if (!options.synthesis && method.solver != kLabels) {
     BlendInto(result.image, {}, problem.x);
     result.summary.measurement = energy.Measure(problem.x);
@@ -130,7 +134,7 @@ absl::StatusOr<RestorationResult> Restore(const Observation& observation,
   }
   for (Image* image : {&result.image, &result.edges}) {
     if (observation.view && !image->empty())
-      *image = Cut(*image, observation.corner, *observation.view);
+      *image = variational::Cut(*image, observation.corner, *observation.view);
   }
   Scale(result.image, observation.image_unit);
   return result;
@@ -143,20 +147,22 @@ double RestoreBytes(const ObservationSize& size, const RestorationOptions& optio
   const double shared = size.data_bytes + 4 * size.observed.Bytes() + 6 * size.unknown.Bytes();
   if (family == Family::kBlocks)
     return shared + size.unknown.Bytes() + ShrinkComponentsBytes(extent, Shrinkage::kNonlocal);
-  const int axes = AxisCount(extent);
+  const int axes = variational::AxisCount(extent);
   int unknown_bands = family == Family::kTgv ? 1 + axes : 1;
   int bands = family == Family::kTgv ? axes * (axes + 3) / 2 : axes;
   Extent reach{1, 1};
   if (family == Family::kFrame) {
-    const Frame frame = MakeFrame(TraitsOf(method.prior).frame, Image({1, 1, axes - 1}, 1));
+    const variational::Frame frame =
+        variational::MakeFrame(TraitsOf(method.prior).frame, Image({1, 1, axes - 1}, 1));
     bands = static_cast<int>(frame.filters.size());
-    reach = Grown(frame.size, frame.size);
+    reach = variational::Grown(frame.size, frame.size);
     if (options.synthesis) unknown_bands = bands;
   }
   // Solvers keep four of the unknown, and of the prior's values two, their weights and a
   // measurement.
   return shared +
-         Image::Bytes(Grown(extent, reach), channels) * (4 * unknown_bands + 4 * bands + 2) +
+         Image::Bytes(variational::Grown(extent, reach), channels) *
+             (4 * unknown_bands + 4 * bands + 2) +
          (method.solver == kLabels ? RestoreAsLabelsBytes(extent, options) : 0);
 }
 
@@ -200,4 +206,4 @@ absl::StatusOr<RestorationResult> SweepAndRestore(const Observation& observation
   return result;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

@@ -5,7 +5,7 @@
 #include "engine/restoration/observation.h"
 #include "engine/restoration/options.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 
 // Minimises the observation's data term plus lambda times the prior, by any solver but shrinkage.
 absl::StatusOr<RestorationResult> Restore(const Observation& observation,
@@ -27,4 +27,4 @@ absl::StatusOr<RestorationResult> SweepAndRestore(const Observation& observation
                                                   const RestorationOptions& options, Method method,
                                                   RunControl& control);
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

@@ -15,7 +15,7 @@
 #include "engine/stereo/costs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::stereo::HWY_NAMESPACE {
 namespace {
 
 // With links a and masses m, the mass from one side is F_i = m_i + a F_i-1, and that from both is
@@ -134,11 +134,11 @@ void AggregateColumns(const Planes<uint8_t>& edges, const std::array<float, 256>
   }
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::stereo::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::stereo {
 
 HWY_EXPORT(AggregateRows);
 HWY_EXPORT(AggregateColumns);
@@ -164,5 +164,5 @@ void Aggregate(const Planes<uint8_t>& edges, Support support, CostVolume& volume
   });
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo
 #endif

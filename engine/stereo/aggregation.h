@@ -6,7 +6,7 @@
 
 #include "engine/stereo/cost_volume.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 // The weights with which costs are averaged: along the row and then down the column, each step
 // multiplies a weight by exp(-1 / reach - edge / contrast).
@@ -29,4 +29,4 @@ inline double AggregateBytes(Extent extent) {
   return Image::Bytes({extent.width, RoundUp(extent.height, kRowsAtOnce)}, 6);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

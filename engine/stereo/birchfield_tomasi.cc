@@ -14,7 +14,10 @@
 #include "engine/core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::stereo::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
+
 namespace {
 
 // For each channel of a row, the least and then the greatest of a pixel and its means with its
@@ -68,11 +71,11 @@ void BirchfieldTomasiRow(const Image& left, const Image& right, DisparityRange r
   }
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::stereo::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::stereo {
 
 HWY_EXPORT(BirchfieldTomasiRow);
 
@@ -90,7 +93,7 @@ Image ContrastWeights(const Image& left, const ClassicCosts& costs) {
   const double threshold = left.channels() * costs.contrast * costs.contrast;
   ForEachRow(left.extent(), 2 * left.channels(), [&](int row) {
     for (int axis = 0; axis < 2; ++axis) {
-      const NeighborSpan span = Neighbors(left.extent(), row, kImageOffsets[axis]);
+      const mrf::NeighborSpan span = mrf::Neighbors(left.extent(), row, mrf::kImageOffsets[axis]);
       for (int x = span.begin; x < span.end; ++x) {
         double square = 0;
         for (int channel = 0; channel < left.channels(); ++channel)
@@ -103,5 +106,5 @@ Image ContrastWeights(const Image& left, const ClassicCosts& costs) {
   return weights;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo
 #endif

@@ -3,7 +3,7 @@
 #include "engine/mrf/model.h"
 #include "engine/stereo/cost_volume.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 // The classical data term and contrast weights of Szeliski et al. (2008), in the images' own units.
 struct ClassicCosts {
@@ -21,4 +21,4 @@ Image BirchfieldTomasi(const Image& left, const Image& right, DisparityRange ran
 // Of the edges to the right and down.
 Image ContrastWeights(const Image& left, const ClassicCosts& costs);
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

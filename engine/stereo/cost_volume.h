@@ -4,7 +4,7 @@
 
 #include "engine/core/tiles.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 // Both ends are included.
 struct DisparityRange {
@@ -55,4 +55,9 @@ class CostVolume {
   Buffer<int16_t> costs_;
 };
 
+}  // namespace gibbs::stereo
+
+// Part of the public API.
+namespace gibbs {
+using stereo::DisparityRange;
 }  // namespace gibbs

@@ -10,7 +10,9 @@
 #include "engine/stereo/cost_volume.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::stereo::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
 
 using CostTag = hn::ScalableTag<int16_t>;
 using CostVector = hn::Vec<CostTag>;
@@ -22,6 +24,6 @@ HWY_INLINE CostVector SplatCost(int cost) { return hn::Set(kCosts, static_cast<i
 HWY_INLINE CostVector LoadCosts(const int16_t* from) { return hn::LoadU(kCosts, from); }
 HWY_INLINE void StoreCosts(CostVector costs, int16_t* to) { hn::StoreU(costs, kCosts, to); }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::stereo::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 #endif

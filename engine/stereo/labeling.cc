@@ -17,7 +17,7 @@
 #include "engine/stereo/costs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::stereo::HWY_NAMESPACE {
 
 double CheapestOfRow(const CostVolume& volume, int y, Label* labels) {
   const int pitch = volume.pitch();
@@ -45,11 +45,11 @@ int LeastCost(const int16_t* costs, int begin, int end) {
   return least;
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::stereo::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::stereo {
 
 HWY_EXPORT(CheapestOfRow);
 HWY_EXPORT(LeastCost);
@@ -106,5 +106,5 @@ float Distinctness(const int16_t* costs, int label, int labels) {
                                : 1 - static_cast<float>(costs[label]) / static_cast<float>(rival);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo
 #endif

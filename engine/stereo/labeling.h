@@ -6,7 +6,7 @@
 #include "engine/mrf/solve.h"
 #include "engine/stereo/cost_volume.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 // Each pixel's cheapest label, and the sum of those costs.
 MrfResult PickCheapest(const CostVolume& volume);
@@ -34,4 +34,4 @@ inline float SubLabelOffset(const int16_t* costs, int label, int labels) {
 // 0.
 float Distinctness(const int16_t* costs, int label, int labels);
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

@@ -13,7 +13,7 @@
 #include "engine/stereo/costs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::stereo::HWY_NAMESPACE {
 
 void MatchRow(const StereoSearch& search, DisparityRange range, int y, CostVolume& volume) {
   constexpr hn::Rebind<uint8_t, CostTag> kBytes;
@@ -77,11 +77,11 @@ void MatchRow(const StereoSearch& search, DisparityRange range, int y, CostVolum
   }
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::stereo::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::stereo {
 
 HWY_EXPORT(MatchRow);
 
@@ -95,5 +95,5 @@ void MatchCostsOfRow(const StereoSearch& search, DisparityRange range, int y, Co
   HWY_DYNAMIC_DISPATCH(MatchRow)(search, range, y, volume);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo
 #endif

@@ -3,7 +3,7 @@
 #include "engine/stereo/cost_volume.h"
 #include "engine/stereo/view.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 // One view's search in the other.
 struct StereoSearch {
@@ -18,4 +18,4 @@ void MatchCosts(const StereoSearch& search, Tile region, DisparityRange range, C
 // One row of that, in a volume that has its size.
 void MatchCostsOfRow(const StereoSearch& search, DisparityRange range, int y, CostVolume& volume);
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

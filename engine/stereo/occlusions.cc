@@ -7,7 +7,7 @@
 
 #include "engine/core/parallel.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 Image CheckLeftRight(const Image& disparity, const Image& other_view, int direction) {
   constexpr float kTolerance = 1;
@@ -57,4 +57,4 @@ Planes<uint16_t> FindOcclusions(const Image& disparity) {
   return hidden;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

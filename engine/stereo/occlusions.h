@@ -4,7 +4,7 @@
 
 #include "engine/core/planes.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 // 1 where a disparity agrees with that of the other view's pixel at x + direction * disparity, else
 // 0.
@@ -17,4 +17,4 @@ void FillFromBehind(const Image& valid, Image& disparity);
 // 255 where a pixel's match is outside the right image or behind a nearer pixel's, else 0.
 Planes<uint16_t> FindOcclusions(const Image& disparity);
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

@@ -11,7 +11,9 @@
 #include "engine/core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::stereo::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
 
 CostVolume CostsAlongPlanes(const CostVolume& whole, int least, const Image& first,
                             const std::vector<Plane>& planes) {
@@ -58,11 +60,11 @@ CostVolume CostsAlongPlanes(const CostVolume& whole, int least, const Image& fir
   return volume;
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::stereo::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::stereo {
 
 HWY_EXPORT(CostsAlongPlanes);
 
@@ -71,5 +73,5 @@ CostVolume AlongPlanes(const CostVolume& whole, int least, const Image& first,
   return HWY_DYNAMIC_DISPATCH(CostsAlongPlanes)(whole, least, first, planes);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo
 #endif

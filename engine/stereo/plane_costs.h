@@ -5,7 +5,7 @@
 
 #include "engine/stereo/cost_volume.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 inline constexpr int kPlaneLabels = 64;
 
@@ -28,4 +28,4 @@ struct Plane {
 CostVolume AlongPlanes(const CostVolume& whole, int least, const Image& first,
                        const std::vector<Plane>& planes);
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

@@ -17,7 +17,7 @@
 #include "engine/stereo/labeling.h"
 #include "engine/stereo/plane_costs.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 namespace {
 
 constexpr int kSide = 64;
@@ -178,8 +178,9 @@ absl::StatusOr<SolveSummary> FitSlantedPlanes(const StereoSearch& search, Dispar
       summary.measurement.AddEnergy(*energy);
     }
     control.AddIterations(1);
-    control.Report("planes", (round + 1.0) / kRounds, summary.measurement,
-                   [&] { return Thumbnail(disparity, std::identity()); });
+    Stage(control, "planes").Report((round + 1.0) / kRounds, summary.measurement, [&] {
+      return Thumbnail(disparity, std::identity());
+    });
   }
   summary.stop_reason = control.Interruption().value_or(summary.stop_reason);
   return summary;
@@ -192,4 +193,4 @@ double SlantedPlanesBytes(Extent extent, int labels, int threads) {
                     PickSmoothlyBytes(kRegion, kPlaneLabels, kSolver));
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

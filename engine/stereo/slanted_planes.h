@@ -6,7 +6,7 @@
 #include "engine/core/status.h"
 #include "engine/stereo/matching_costs.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 // Improves a view's disparity with planes as labels, after Taniai et al. (2018). In each round
 // every tile offers its commonest planes, planes fitted to the disparity and random changes of
@@ -18,4 +18,4 @@ absl::StatusOr<SolveSummary> FitSlantedPlanes(const StereoSearch& search, Dispar
 // An upper bound on its memory, with so many threads.
 double SlantedPlanesBytes(Extent extent, int labels, int threads);
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

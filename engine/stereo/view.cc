@@ -17,7 +17,10 @@
 #include "engine/core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace gibbs::HWY_NAMESPACE {
+namespace gibbs::stereo::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
+
 namespace {
 
 constexpr int kReach = 4;
@@ -80,11 +83,11 @@ void EdgesOfRow(const Planes<uint8_t>& colours, int row, Planes<uint8_t>& edges)
   }
 }
 
-}  // namespace gibbs::HWY_NAMESPACE
+}  // namespace gibbs::stereo::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gibbs {
+namespace gibbs::stereo {
 
 HWY_EXPORT(QuantizeRow);
 HWY_EXPORT(DescribeRow);
@@ -106,5 +109,5 @@ StereoView::StereoView(const Image& picture)
   ForEachRow(extent, 1, [&](int row) { HWY_DYNAMIC_DISPATCH(EdgesOfRow)(smooth, row, edges); });
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo
 #endif

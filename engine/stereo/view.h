@@ -4,7 +4,7 @@
 
 #include "engine/core/planes.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 // What matching uses of one picture, a byte each.
 struct StereoView {
@@ -23,4 +23,4 @@ struct StereoView {
   Planes<uint8_t> edges;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

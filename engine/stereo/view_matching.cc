@@ -12,7 +12,7 @@
 #include "engine/stereo/aggregation.h"
 #include "engine/stereo/labeling.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 namespace {
 
 constexpr int64_t kMostCells = 40 << 20;
@@ -85,8 +85,9 @@ absl::StatusOr<ViewMatch> MatchView(const StereoSearch& search, const MatchOptio
     match.solvers = picked.solvers;
     control.AddIterations(smooth ? quiet.iterations() : 1);
     if (tiles.size() > 1 || !smooth)
-      control.Report("matching", ++done / static_cast<double>(tiles.size()), energy,
-                     [&] { return Thumbnail(match.disparity, std::identity()); });
+      Stage(control, "matching").Report(++done / static_cast<double>(tiles.size()), energy, [&] {
+        return Thumbnail(match.disparity, std::identity());
+      });
   }
   return match;
 }
@@ -100,4 +101,4 @@ double MatchViewBytes(Extent extent, const MatchOptions& options) {
          (options.prior.weight > 0 ? PickSmoothlyBytes(region, labels, options.solver) : 0);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::stereo

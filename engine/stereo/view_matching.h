@@ -5,7 +5,7 @@
 #include "engine/mrf/solve.h"
 #include "engine/stereo/matching_costs.h"
 
-namespace gibbs {
+namespace gibbs::stereo {
 
 // weight * min(|a - b|^power, limit) between the disparities of neighbours.
 struct DisparityPrior {
@@ -42,4 +42,9 @@ absl::StatusOr<ViewMatch> MatchView(const StereoSearch& search, const MatchOptio
 // An upper bound on the memory of the volume and of MatchView.
 double MatchViewBytes(Extent extent, const MatchOptions& options);
 
+}  // namespace gibbs::stereo
+
+// Part of the public API.
+namespace gibbs {
+using stereo::DisparityPrior;
 }  // namespace gibbs

@@ -36,19 +36,19 @@ ABSL_FLAG(bool, companion, false,
 ABSL_FLAG(double, grace_seconds, 25, "For running jobs to finish after SIGTERM");
 ABSL_FLAG(int, threads, 0, "Threads that jobs share; 0 for all that the process may use");
 ABSL_FLAG(int64_t, max_pixels, 0, "Pixels in one input; 0 for 100 million");
-ABSL_FLAG(int, max_frames, gibbs::Limits().max_frames,
+ABSL_FLAG(int, max_frames, gibbs::server::Limits().max_frames,
           "Inputs of one job, such as frames, bands or slices");
-ABSL_FLAG(int, max_labels, gibbs::Limits().max_labels, "Labels of a discrete problem");
-ABSL_FLAG(int, max_jpeg_scans, gibbs::Limits().max_jpeg_scans, "Scans of a JPEG file");
+ABSL_FLAG(int, max_labels, gibbs::server::Limits().max_labels, "Labels of a discrete problem");
+ABSL_FLAG(int, max_jpeg_scans, gibbs::server::Limits().max_jpeg_scans, "Scans of a JPEG file");
 ABSL_FLAG(int64_t, max_upload_bytes, 0, "Bytes in the inputs of one job; 0 for a tenth of memory");
 ABSL_FLAG(double, max_run_seconds, 0,
           "Seconds that one job may run; 0 for an hour, inf for no limit");
 ABSL_FLAG(double, max_idle_seconds, 0,
           "Seconds between two messages of an upload or a download; 0 for 60");
-ABSL_FLAG(int64_t, min_bytes_per_second, gibbs::Limits().min_bytes_per_second,
+ABSL_FLAG(int64_t, min_bytes_per_second, gibbs::server::Limits().min_bytes_per_second,
           "The mean rate of either, after that many seconds");
-ABSL_FLAG(int, max_streams, gibbs::Limits().max_streams, "Open calls that carry a job");
-ABSL_FLAG(int, max_queued_jobs, gibbs::Limits().max_queued_jobs,
+ABSL_FLAG(int, max_streams, gibbs::server::Limits().max_streams, "Open calls that carry a job");
+ABSL_FLAG(int, max_queued_jobs, gibbs::server::Limits().max_queued_jobs,
           "Jobs that are uploading or waiting");
 ABSL_FLAG(int64_t, max_queued_bytes, 0,
           "Bytes in the inputs of those jobs; 0 for a fifth of memory");
@@ -60,7 +60,7 @@ ABSL_FLAG(int64_t, memory_budget_bytes, 0,
 ABSL_FLAG(int64_t, express_bytes, 0,
           "A high-priority job estimated below this need not wait for a runner; 0 for 64 MiB");
 
-namespace gibbs {
+namespace gibbs::server {
 namespace {
 
 // Replaces `value` by the flag's unless that is 0.
@@ -169,7 +169,7 @@ absl::StatusOr<Settings> ReadSettings(int argc, char** argv) {
   if (!settings.metrics.empty()) GIBBS_RETURN_IF_ERROR(RequireHost("--metrics", settings.metrics));
   GIBBS_ASSIGN_OR_RETURN(server.limits, ReadLimits());
   GIBBS_ASSIGN_OR_RETURN(server.access, ReadAccess());
-  GIBBS_REQUIRE(IsLoopback(server.listen) ||
+  GIBBS_REQUIRE(api::IsLoopback(server.listen) ||
                     (server.access.uses_tls() && server.access.authenticates()) ||
                     absl::GetFlag(FLAGS_insecure),
                 "--listen: ", server.listen,
@@ -178,4 +178,4 @@ absl::StatusOr<Settings> ReadSettings(int argc, char** argv) {
   return settings;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::server

@@ -4,7 +4,7 @@
 
 #include "server/server.h"
 
-namespace gibbs {
+namespace gibbs::server {
 
 // gibbsd's flags. Each may also be set in the environment: --max_pixels as GIBBS_MAX_PIXELS.
 struct Settings {
@@ -18,4 +18,4 @@ struct Settings {
 // Ends the process after --help, --version or an unknown flag.
 absl::StatusOr<Settings> ReadSettings(int argc, char** argv);
 
-}  // namespace gibbs
+}  // namespace gibbs::server

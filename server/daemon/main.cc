@@ -12,7 +12,7 @@
 #include "server/daemon/flags.h"
 #include "server/daemon/status_port.h"
 
-namespace gibbs {
+namespace gibbs::server {
 namespace {
 
 std::string WithPort(const std::string& address, int port) {
@@ -70,13 +70,16 @@ absl::Status Serve(int argc, char** argv, const LogSink& log) {
 
 }  // namespace
 
-}  // namespace gibbs
+}  // namespace gibbs::server
 
 int main(int argc, char** argv) {
   const auto logger = spdlog::stderr_logger_mt("gibbsd");
   logger->set_pattern("%v");
-  const gibbs::LogSink log = [logger](const std::string& line) { logger->info("{}", line); };
-  const absl::Status status = gibbs::Serve(argc, argv, log);
-  if (!status.ok()) log(gibbs::LogLine("failed", {{"error", std::string(status.message())}}));
+  const gibbs::server::LogSink log = [logger](const std::string& line) {
+    logger->info("{}", line);
+  };
+  const absl::Status status = gibbs::server::Serve(argc, argv, log);
+  if (!status.ok())
+    log(gibbs::server::LogLine("failed", {{"error", std::string(status.message())}}));
   return status.ok() ? 0 : 1;
 }

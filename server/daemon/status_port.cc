@@ -12,7 +12,7 @@
 
 #include "proto/transport.h"
 
-namespace gibbs {
+namespace gibbs::server {
 
 bool StatusPort::Pages::handleGet(CivetServer* /*http*/, mg_connection* connection) {
   const std::string_view path = mg_get_request_info(connection)->local_uri;
@@ -45,9 +45,9 @@ absl::Status StatusPort::Probe(const std::string& address) {
   int number = 0;
   GIBBS_REQUIRE(absl::SimpleAtoi(address.substr(address.rfind(':') + 1), &number),
                 "--probe needs the server's --metrics");
-  const std::string host = HostOf(address) == "0.0.0.0" ? "127.0.0.1"
-                           : HostOf(address) == "::"    ? "::1"
-                                                        : HostOf(address);
+  const std::string host = api::HostOf(address) == "0.0.0.0" ? "127.0.0.1"
+                           : api::HostOf(address) == "::"    ? "::1"
+                                                             : api::HostOf(address);
   std::array<char, 200> error{};
   const std::unique_ptr<mg_connection, void (*)(mg_connection*)> answer(
       mg_download(host.c_str(), number, 0, error.data(), error.size(), "%s",
@@ -57,4 +57,4 @@ absl::Status StatusPort::Probe(const std::string& address) {
   return absl::UnavailableError(absl::StrCat("the server is not ready ", error.data()));
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::server

@@ -9,7 +9,7 @@
 #include "engine/core/status.h"
 #include "server/server.h"
 
-namespace gibbs {
+namespace gibbs::server {
 
 // Plain HTTP for machines: Prometheus's /metrics, and /ready, which is 200 until the server drains.
 class StatusPort {
@@ -36,4 +36,4 @@ class StatusPort {
   std::optional<CivetServer> http_;
 };
 
-}  // namespace gibbs
+}  // namespace gibbs::server

@@ -1,10 +1,9 @@
 #include "engine/problems/deblur.h"
 
-#include "engine/problems/kernel_shapes.h"
-#include "server/jobs/no_data.h"
-#include "server/jobs/restoration.h"
+#include "server/jobs/common/no_data.h"
+#include "server/jobs/common/restoration.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 namespace {
 
 absl::StatusOr<Image> ShapedKernel(const v1::DeblurSpec& spec, bool volume) {
@@ -40,9 +39,9 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
   GIBBS_REQUIRE(spec.has_kernel() || !spec.has_grid(), "grid: it needs a kernel file to divide");
   GIBBS_ASSIGN_OR_RETURN(const Input input,
                          intake.Open("image", spec.image(), Intake::ImageOrVolume(spec.volume())));
-  Intake::Form form = Intake::Pixels(2, Content::kKernel);
+  Intake::Form form = Intake::Pixels(2, io::Content::kKernel);
   if (input.axes().spatial_rank == 3) {
-    form.spatial_rank = [](const ArrayInfo& info) {
+    form.spatial_rank = [](const io::ArrayInfo& info) {
       return Intake::Pixels(info.spatial_rank != 2 && info.shape.size() > 2 ? 3 : 2)
           .spatial_rank(info);
     };
@@ -74,4 +73,4 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
   return JobPlan{RestoredForms(input), bytes, run};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

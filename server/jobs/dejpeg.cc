@@ -1,23 +1,23 @@
 #include "engine/problems/dejpeg.h"
 
-#include "server/codecs/jpeg.h"
-#include "server/codecs/jpeg_content.h"
-#include "server/codecs/orientation.h"
-#include "server/jobs/restoration.h"
+#include "engine/io/formats/jpeg.h"
+#include "engine/io/formats/jpeg_content.h"
+#include "engine/io/orientation.h"
+#include "server/jobs/common/restoration.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 namespace {
 
 Image TurnUpright(Image image, int orientation) {
   if (orientation == 1 || image.empty()) return image;
   constexpr int64_t kBytes = sizeof(float);
-  Array view = Array::View({SampleType::kFloat32, {image.rows(), image.width(), image.channels()}},
-                           image.Row(0));
+  io::Array view = io::Array::View(
+      {io::SampleType::kFloat32, {image.rows(), image.width(), image.channels()}}, image.Row(0));
   view.strides = {kBytes * image.stride() * image.channels(), kBytes, kBytes * image.stride()};
-  ApplyOrientation(orientation, view);
-  const Axes axes(view.info.shape, 2);
+  io::ApplyOrientation(orientation, view);
+  const io::Axes axes(view.info.shape, 2);
   Image upright(axes.extent, axes.channels);
-  CopyToPlanes(view, axes, 0, axes.channels, upright);
+  io::CopyToPlanes(view, axes, 0, axes.channels, upright);
   return upright;
 }
 
@@ -31,19 +31,19 @@ absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
                 "strength: give it or lambda, not both");
   GIBBS_ASSIGN_OR_RETURN(const Method method, DejpegMethod(options));
   GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
-  if (spec.image().has_layout() || !spec.image().data().starts_with(kJpegSignature)) {
+  if (spec.image().has_layout() || !spec.image().data().starts_with(io::kJpegSignature)) {
     return input.Error(
         "it is not a JPEG file; dejpeg needs the original, and denoise takes others");
   }
 
   const auto run = [&spec, options, method](JobRun& state) -> absl::Status {
-    GIBBS_ASSIGN_OR_RETURN(JpegFile file,
-                           Prefixed("image: ", ReadJpegContent(spec.image().data())));
+    GIBBS_ASSIGN_OR_RETURN(io::JpegFile file,
+                           Prefixed("image: ", io::ReadJpegContent(spec.image().data())));
     GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
                            Dejpeg(file.content, options, state.StartSolve()));
     for (Image* image : {&result.image, &result.edges})
       *image = TurnUpright(std::move(*image), file.orientation);
-    ApplyOrientation(file.orientation, file.metadata.place.resolution);
+    io::ApplyOrientation(file.orientation, file.metadata.place.resolution);
     state.outputs().Inherit(std::move(file.metadata));
     return EndRestoration(result, method, {}, state);
   };
@@ -57,4 +57,4 @@ absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
                  run};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

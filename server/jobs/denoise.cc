@@ -2,11 +2,11 @@
 #include <optional>
 
 #include "engine/problems/denoise.h"
-#include "server/jobs/job.h"
-#include "server/jobs/no_data.h"
-#include "server/jobs/restoration.h"
+#include "server/jobs/common/job.h"
+#include "server/jobs/common/no_data.h"
+#include "server/jobs/common/restoration.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 
 absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
   const v1::DenoiseSpec& spec = job.denoise();
@@ -49,4 +49,4 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
   return JobPlan{RestoredForms(input), bytes(mask.has_value(), method), run};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

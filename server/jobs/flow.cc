@@ -1,11 +1,11 @@
 
 
 #include "engine/problems/flow.h"
-#include "server/jobs/colouring.h"
-#include "server/jobs/correspondence.h"
-#include "server/jobs/discrete.h"
+#include "engine/io/colouring.h"
+#include "server/jobs/common/correspondence.h"
+#include "server/jobs/common/discrete.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 
 absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
   const v1::FlowSpec& spec = job.flow();
@@ -40,14 +40,14 @@ absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
     GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_FLOW, result.flow));
     GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_OCCLUSION, result.occlusions));
     if (outputs.Wants(v1::OUTPUT_KIND_PICTURE))
-      GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_PICTURE, ColourFlow(result.flow)));
+      GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_PICTURE, io::ColourFlow(result.flow)));
     return EmitWarped(after, result.flow, outputs);
   };
-  const Axes& axes = first.axes();
+  const io::Axes& axes = first.axes();
   return JobPlan{{FlowForm(axes), PictureForm(axes), WarpedForm(first, second),
                   OutputForm::Whole(v1::OUTPUT_KIND_OCCLUSION, axes, 255)},
                  FlowOutputBytes(first, second) + FlowBytes(axes.extent, first.channels(), options),
                  run};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

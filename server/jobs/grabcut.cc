@@ -5,10 +5,10 @@
 #include <span>
 
 #include "engine/core/parallel.h"
-#include "server/jobs/discrete.h"
-#include "server/jobs/no_data.h"
+#include "server/jobs/common/discrete.h"
+#include "server/jobs/common/no_data.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 namespace {
 
 struct GrabCutJob {
@@ -21,7 +21,7 @@ struct GrabCutJob {
 };
 
 // The mask as opacity in the image's own range, within any opacity that the image had.
-Image Opacity(const Labeling& mask, const Image& alpha, SampleType type) {
+Image Opacity(const Labeling& mask, const Image& alpha, io::SampleType type) {
   const float opaque = VisitSampleType(type, [](auto zero) {
     if constexpr (std::is_integral_v<decltype(zero)>)
       return static_cast<float>(std::numeric_limits<decltype(zero)>::max());
@@ -38,7 +38,7 @@ Image Opacity(const Labeling& mask, const Image& alpha, SampleType type) {
 
 // Green is the object and blue the background. Red is either by custom, so it needs one of them.
 absl::StatusOr<Labeling> ReadStrokes(const Input& input) {
-  GIBBS_ASSIGN_OR_RETURN(Painting painting, input.ReadPainting(kObjectStroke));
+  GIBBS_ASSIGN_OR_RETURN(io::Painting painting, input.ReadPainting(kObjectStroke));
   if (painting.colours.empty()) return std::move(painting.labels);
   std::string hues;
   for (const uint32_t colour : painting.colours) {
@@ -118,7 +118,7 @@ absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
   GIBBS_RETURN_IF_ERROR(job.options.Validate());
   GIBBS_ASSIGN_OR_RETURN(job.image, intake.Open("image", spec.image(), Intake::Pixels(2)));
   const int channels = job.image.channels();
-  const Axes& axes = job.image.axes();
+  const io::Axes& axes = job.image.axes();
   GIBBS_ASSIGN_OR_RETURN(job.scribbles, intake.OpenLabels("scribbles", spec.scribbles(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.previous, intake.OpenLabels("previous", spec.previous(), axes));
 
@@ -126,7 +126,7 @@ absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
                  GrabCutBytes(axes.extent, channels, job.options);
   for (const std::optional<Input>& input : {job.scribbles, job.previous})
     bytes += input ? input->LabelBytes() : 0;
-  const Shape with_alpha = {axes.extent.height, axes.extent.width, channels + 1};
+  const io::Shape with_alpha = {axes.extent.height, axes.extent.width, channels + 1};
   return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_MASK, axes, 255),
                   OutputForm::Real(v1::OUTPUT_KIND_CUTOUT, with_alpha, 2, job.image.info().type),
                   OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes)},
@@ -134,4 +134,4 @@ absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
                  [job](JobRun& state) { return Run(job, state); }};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

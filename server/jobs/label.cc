@@ -1,11 +1,11 @@
 #include "engine/problems/label.h"
 
-#include "server/jobs/band_stack.h"
-#include "server/jobs/discrete.h"
-#include "server/jobs/label_model.h"
-#include "server/jobs/overlay.h"
+#include "server/jobs/common/band_stack.h"
+#include "server/jobs/common/discrete.h"
+#include "server/jobs/common/label_model.h"
+#include "server/jobs/common/overlay.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 namespace {
 
 constexpr int kGreatestLabel = std::numeric_limits<Label>::max();
@@ -25,7 +25,7 @@ struct LabelJob {
   bool overlay = false;
 
   double Bytes(int classes) const {
-    const Axes& axes = bands.axes();
+    const io::Axes& axes = bands.axes();
     double bytes = bands.Bytes() + (overlay ? Labeling::Bytes(axes.extent, 3) : 0) +
                    (adjacency ? 2 * adjacency->CostBytes() : 0);
     for (const std::optional<Input>& input : {train, mask, initial})
@@ -96,7 +96,7 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
   LabelInput input;
   LabelOptions options = job.options;
   if (job.train) {
-    GIBBS_ASSIGN_OR_RETURN(Painting painting, job.train->ReadPainting(kGreatestLabel));
+    GIBBS_ASSIGN_OR_RETURN(io::Painting painting, job.train->ReadPainting(kGreatestLabel));
     input.training = std::move(painting.labels);
     for (const uint32_t colour : painting.colours)
       state.summary().mutable_label()->add_class_colors(
@@ -115,7 +115,7 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
   if (job.adjacency) {
     GIBBS_ASSIGN_OR_RETURN(options.adjacency, ReadLabelMatrix(*job.adjacency));
   }
-  Metadata metadata;
+  io::Metadata metadata;
   GIBBS_ASSIGN_OR_RETURN(input.bands, job.bands.Read(input.mask, metadata.place));
   state.outputs().Inherit(std::move(metadata));
 
@@ -132,7 +132,7 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
 }
 
 int GreatestLabel(const LabelJob& job) {
-  if (job.train) return SampleBytes(job.train->info().type) == 1 ? kMaxClasses : kGreatestLabel;
+  if (job.train) return io::SampleBytes(job.train->info().type) == 1 ? kMaxClasses : kGreatestLabel;
   return job.options.model
              ? std::ranges::max(job.options.model->classes, {}, &ClassParameters::label).label
              : kMaxClasses;
@@ -144,7 +144,7 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   const v1::LabelSpec& spec = request.label();
   LabelJob job{.overlay = WantsOutput(request, v1::OUTPUT_KIND_OVERLAY)};
   GIBBS_ASSIGN_OR_RETURN(job.bands, BandStack::Open("bands", spec.bands(), spec.volume(), intake));
-  const Axes& axes = job.bands.axes();
+  const io::Axes& axes = job.bands.axes();
   GIBBS_ASSIGN_OR_RETURN(job.options, ReadOptions(request, axes.spatial_rank == 3));
   GIBBS_RETURN_IF_ERROR(job.options.Validate(axes.channels, spec.has_train()));
   GIBBS_ASSIGN_OR_RETURN(job.train, intake.OpenLabels("train", spec.train(), axes));
@@ -167,4 +167,4 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
                  [job](JobRun& state) { return Run(job, state); }};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

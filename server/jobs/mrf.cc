@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "server/jobs/discrete.h"
+#include "server/jobs/common/discrete.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 namespace {
 
 struct MrfInputs {
@@ -16,18 +16,18 @@ struct MrfInputs {
 
 absl::Status OpenEdgeList(const v1::MrfSpec& spec, Intake& intake, MrfInputs& inputs) {
   GIBBS_REQUIRE(!spec.has_neighbors(), "neighbors: it does not apply to a list of edges");
-  GIBBS_ASSIGN_OR_RETURN(inputs.edges,
-                         intake.Open("edges", spec.edges(), Intake::Pixels(1, Content::kMatrix)));
+  GIBBS_ASSIGN_OR_RETURN(
+      inputs.edges, intake.Open("edges", spec.edges(), Intake::Pixels(1, io::Content::kMatrix)));
   if (inputs.edges->channels() != 2) {
-    return inputs.edges->Error("it is ", ShapeText(inputs.edges->info().shape), ", not E x 2");
+    return inputs.edges->Error("it is ", io::ShapeText(inputs.edges->info().shape), ", not E x 2");
   }
   GIBBS_ASSIGN_OR_RETURN(inputs.weights, intake.OpenIfSet("weights", spec.weights(),
-                                                          Intake::Pixels(1, Content::kMatrix)));
+                                                          Intake::Pixels(1, io::Content::kMatrix)));
   inputs.size.topology = Topology::kEdgeList;
   inputs.size.edges = inputs.edges->extent().width;
   if (inputs.weights &&
       (inputs.weights->channels() != 1 || inputs.weights->extent() != inputs.edges->extent())) {
-    return inputs.weights->Error("it is ", ShapeText(inputs.weights->info().shape),
+    return inputs.weights->Error("it is ", io::ShapeText(inputs.weights->info().shape),
                                  ", but there are ", inputs.size.edges,
                                  " edges; give one weight a row");
   }
@@ -35,20 +35,20 @@ absl::Status OpenEdgeList(const v1::MrfSpec& spec, Intake& intake, MrfInputs& in
 }
 
 absl::Status OpenGrid(const v1::MrfSpec& spec, Intake& intake, MrfInputs& inputs) {
-  const Axes& axes = inputs.unary.axes();
-  GIBBS_ASSIGN_OR_RETURN(inputs.weights,
-                         intake.OpenIfSet("weights", spec.weights(),
-                                          Intake::Pixels(axes.spatial_rank, Content::kIndices)));
+  const io::Axes& axes = inputs.unary.axes();
+  GIBBS_ASSIGN_OR_RETURN(
+      inputs.weights, intake.OpenIfSet("weights", spec.weights(),
+                                       Intake::Pixels(axes.spatial_rank, io::Content::kIndices)));
   const bool diagonals = inputs.weights && inputs.weights->axes().channels == 4;
   GIBBS_ASSIGN_OR_RETURN(inputs.size.topology,
                          ChooseGrid(GIBBS_OPTIONAL(spec, neighbors), axes.spatial_rank == 3,
                                     diagonals ? Topology::kGrid8 : Topology::kGrid4));
-  Shape needed = axes.SpatialShape();
+  io::Shape needed = axes.SpatialShape();
   needed.push_back(std::ssize(Offsets(inputs.size.topology)));
   if (inputs.weights && inputs.weights->info().shape != needed) {
-    return inputs.weights->Error("it is ", ShapeText(inputs.weights->info().shape),
+    return inputs.weights->Error("it is ", io::ShapeText(inputs.weights->info().shape),
                                  ", but this grid with ", 2 * needed.back(), " neighbours needs ",
-                                 ShapeText(needed));
+                                 io::ShapeText(needed));
   }
   return absl::OkStatus();
 }
@@ -56,14 +56,14 @@ absl::Status OpenGrid(const v1::MrfSpec& spec, Intake& intake, MrfInputs& inputs
 absl::StatusOr<MrfInputs> OpenInputs(const v1::MrfSpec& spec, Intake& intake) {
   const bool graph = spec.has_edges();
   const Intake::Form costs{
-      Content::kMatrix, graph ? "N x L" : "H x W x L or D x H x W x L (N x L needs `edges`)",
-      [graph](const ArrayInfo& info) {
+      io::Content::kMatrix, graph ? "N x L" : "H x W x L or D x H x W x L (N x L needs `edges`)",
+      [graph](const io::ArrayInfo& info) {
         const int rank = static_cast<int>(info.shape.size()) - 1;
         return (graph ? rank == 1 : rank == 2 || rank == 3) ? std::optional(rank) : std::nullopt;
       }};
   MrfInputs inputs;
   GIBBS_ASSIGN_OR_RETURN(inputs.unary, intake.Open("unary", spec.unary(), costs));
-  const Axes& axes = inputs.unary.axes();
+  const io::Axes& axes = inputs.unary.axes();
   GIBBS_RETURN_IF_ERROR(intake.label_limit().Check("unary", axes.channels));
   inputs.size = {axes.extent, axes.channels};
   GIBBS_ASSIGN_OR_RETURN(inputs.pairwise,
@@ -71,7 +71,7 @@ absl::StatusOr<MrfInputs> OpenInputs(const v1::MrfSpec& spec, Intake& intake) {
   GIBBS_RETURN_IF_ERROR(graph ? OpenEdgeList(spec, intake, inputs)
                               : OpenGrid(spec, intake, inputs));
   GIBBS_ASSIGN_OR_RETURN(inputs.initial,
-                         intake.OpenLabels("initial", spec.initial(), axes, Content::kMatrix));
+                         intake.OpenLabels("initial", spec.initial(), axes, io::Content::kMatrix));
   return inputs;
 }
 
@@ -93,7 +93,7 @@ absl::StatusOr<std::vector<Edge>> ReadEdges(const Input& input) {
 absl::Status Run(const MrfInputs& inputs, const MrfOptions& options, JobRun& state) {
   ModelTerms terms{.topology = inputs.size.topology};
   Labeling initial;
-  Metadata metadata;
+  io::Metadata metadata;
   GIBBS_ASSIGN_OR_RETURN(terms.unary, inputs.unary.ReadCosts(&metadata));
   state.outputs().Inherit(std::move(metadata));
   GIBBS_ASSIGN_OR_RETURN(terms.pairwise, ReadLabelMatrix(inputs.pairwise));
@@ -128,7 +128,7 @@ absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake) {
   GIBBS_ASSIGN_OR_RETURN(const MrfOptions options,
                          ReadSolverOptions(job, job.mrf().solver_options()));
   GIBBS_ASSIGN_OR_RETURN(const MrfInputs inputs, OpenInputs(job.mrf(), intake));
-  const Axes& axes = inputs.unary.axes();
+  const io::Axes& axes = inputs.unary.axes();
   // One cut takes far less memory than auto might otherwise, and four numbers tell whether it will
   // do.
   MrfOptions expected = options;
@@ -145,4 +145,4 @@ absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake) {
                  [=](JobRun& state) { return Run(inputs, options, state); }};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

@@ -7,10 +7,10 @@
 
 #include "engine/problems/mri.h"
 #include "engine/problems/tomography.h"
-#include "server/jobs/job.h"
-#include "server/jobs/restoration.h"
+#include "server/jobs/common/job.h"
+#include "server/jobs/common/restoration.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 namespace {
 
 absl::StatusOr<std::vector<double>> ReadAngles(const v1::ReconstructSpec& spec, int views,
@@ -19,8 +19,8 @@ absl::StatusOr<std::vector<double>> ReadAngles(const v1::ReconstructSpec& spec, 
                 "angles: give it or angle_list, not both");
   if (spec.has_angle_list()) {
     const Intake::Form list{
-        Content::kMatrix, "one row or column of angles", [](const ArrayInfo& info) {
-          const Shape& shape = info.shape;
+        io::Content::kMatrix, "one row or column of angles", [](const io::ArrayInfo& info) {
+          const io::Shape& shape = info.shape;
           const bool line =
               shape.size() == 1 || (shape.size() == 2 && std::ranges::min(shape) == 1);
           return line && std::ranges::max(shape) <= kMaxDetectors
@@ -53,7 +53,7 @@ absl::StatusOr<JobPlan> PlanTomography(const v1::Job& job, const Input& input, I
                             .allow_negative = spec.allow_negative()};
   GIBBS_ASSIGN_OR_RETURN(options.angles, ReadAngles(spec, input.extent().width, intake));
   GIBBS_ASSIGN_OR_RETURN(const Method method, TomographyMethod(options, input.extent()));
-  Shape shape = {options.size, options.size};
+  io::Shape shape = {options.size, options.size};
   GIBBS_RETURN_IF_ERROR(intake.CountPixels("size", shape));
   if (input.info().shape.size() > 2) shape.push_back(input.channels());
   const auto run = [=](JobRun& state) -> absl::Status {
@@ -63,7 +63,7 @@ absl::StatusOr<JobPlan> PlanTomography(const v1::Job& job, const Input& input, I
     return EndRestoration(result, method, {}, state);
   };
   return JobPlan{
-      RestoredForms(shape, 2, SampleType::kFloat32),
+      RestoredForms(shape, 2, io::SampleType::kFloat32),
       input.PictureBytes() + TomographyBytes({input.extent(), input.channels()}, options, method),
       run};
 }
@@ -86,7 +86,7 @@ absl::StatusOr<JobPlan> PlanMri(const v1::Job& job, const Input& input, Intake& 
     state.summary().mutable_restoration()->set_layout(static_cast<v1::KspaceLayout>(result.layout));
     return EndRestoration(result, method, {}, state);
   };
-  return JobPlan{RestoredForms(input.axes().SpatialShape(), 2, SampleType::kFloat32),
+  return JobPlan{RestoredForms(input.axes().SpatialShape(), 2, io::SampleType::kFloat32),
                  input.PictureBytes() + (mask ? mask->LabelBytes() : 0) +
                      MriBytes(input.extent(), options, method),
                  run};
@@ -98,10 +98,11 @@ absl::StatusOr<JobPlan> PlanReconstruct(const v1::Job& job, Intake& intake) {
   const v1::ReconstructSpec& spec = job.reconstruct();
   GIBBS_REQUIRE(spec.modality() != v1::MODALITY_UNSPECIFIED, "modality: set it to ct, mri or pet");
   const bool mri = spec.modality() == v1::MODALITY_MRI;
-  GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(),
-                                                        Intake::Pixels(2, mri ? Content::kComplex
-                                                                              : Content::kKernel)));
+  GIBBS_ASSIGN_OR_RETURN(
+      const Input input,
+      intake.Open("image", spec.image(),
+                  Intake::Pixels(2, mri ? io::Content::kComplex : io::Content::kKernel)));
   return (mri ? PlanMri : PlanTomography)(job, input, intake);
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

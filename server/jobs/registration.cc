@@ -1,9 +1,9 @@
 
 
 #include "engine/problems/registration.h"
-#include "server/jobs/correspondence.h"
+#include "server/jobs/common/correspondence.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 
 absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& job, Intake& intake) {
   const v1::RegisterSpec& spec = job.register_();
@@ -38,4 +38,4 @@ absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& job, Intake& intake) {
       run};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

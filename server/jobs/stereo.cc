@@ -6,21 +6,21 @@
 
 #include "engine/core/arithmetic.h"
 #include "engine/core/magnitude.h"
+#include "engine/io/colouring.h"
+#include "engine/io/formats/ply.h"
 #include "engine/problems/stereo.h"
 #include "engine/stereo/occlusions.h"
-#include "server/codecs/ply.h"
-#include "server/jobs/colouring.h"
-#include "server/jobs/correspondence.h"
-#include "server/jobs/discrete.h"
+#include "server/jobs/common/correspondence.h"
+#include "server/jobs/common/discrete.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 namespace {
 
 struct StereoJob {
   Input left;
   Input right;
   StereoOptions options;
-  std::optional<Calibration> calibration;
+  std::optional<io::Calibration> calibration;
   LabelLimit label_limit;
   int threads = 1;
   double estimate_seconds = 0;
@@ -34,10 +34,10 @@ struct StereoJob {
 };
 
 // 8-bit colours as they are, and others stretched over their range.
-Image VertexColours(const Image& picture, SampleType type) {
+Image VertexColours(const Image& picture, io::SampleType type) {
   Image colours = picture.channels() == 3 ? picture.Clone() : Brightness(picture);
   const ValueRange range = RangeOf(colours);
-  if (type != SampleType::kUint8)
+  if (type != io::SampleType::kUint8)
     Transform(colours, [=](float value) {
       return 255 * ((value - range.least) / std::max(1e-30F, range.greatest - range.least));
     });
@@ -50,16 +50,17 @@ absl::Status EmitAll(const StereoJob& job, const StereoResult& result, const Ima
   GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_DISPARITY, disparity));
   GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
   if (outputs.Wants(v1::OUTPUT_KIND_OCCLUSION))
-    GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_OCCLUSION, FindOcclusions(disparity)));
+    GIBBS_RETURN_IF_ERROR(
+        outputs.Emit(v1::OUTPUT_KIND_OCCLUSION, stereo::FindOcclusions(disparity)));
   if (outputs.Wants(v1::OUTPUT_KIND_PICTURE))
     GIBBS_RETURN_IF_ERROR(
         outputs.Emit(v1::OUTPUT_KIND_PICTURE,
-                     ColourScalars(disparity, result.range.least, result.range.greatest)));
+                     io::ColourScalars(disparity, result.range.least, result.range.greatest)));
   if (!job.calibration) return absl::OkStatus();
   for (const v1::OutputKind kind : {v1::OUTPUT_KIND_CLOUD, v1::OUTPUT_KIND_MESH}) {
     if (outputs.Wants(kind))
-      outputs.EmitFile(kind, EncodePly(disparity, VertexColours(left, job.left.info().type),
-                                       *job.calibration, kind == v1::OUTPUT_KIND_MESH));
+      outputs.EmitFile(kind, io::EncodePly(disparity, VertexColours(left, job.left.info().type),
+                                           *job.calibration, kind == v1::OUTPUT_KIND_MESH));
   }
   if (!outputs.Wants(v1::OUTPUT_KIND_DEPTH)) return absl::OkStatus();
   Image depth = disparity.Clone();
@@ -112,25 +113,25 @@ absl::StatusOr<JobPlan> PlanStereo(const v1::Job& request, Intake& intake) {
              .cost_limit = GIBBS_OPTIONAL(spec, cost_limit),
              .contrast = GIBBS_OPTIONAL(spec, contrast),
              .contrast_boost = GIBBS_OPTIONAL(spec, contrast_boost),
-             .whole_numbers = !IsFloat(job->left.info().type),
+             .whole_numbers = !io::IsFloat(job->left.info().type),
              .solver_given = spec.solver_options().solver() != v1::DISCRETE_SOLVER_UNSPECIFIED};
   GIBBS_ASSIGN_OR_RETURN(options.solver, ReadSolverOptions(request, spec.solver_options()));
   if (options.ChooseModel() == StereoModel::kClassic)
     GIBBS_RETURN_IF_ERROR(job->right.RequireLike(job->left, "left"));
-  const Axes& axes = job->left.axes();
+  const io::Axes& axes = job->left.axes();
   JobPlan plan{{DisparityForm(axes), OutputForm::Whole(v1::OUTPUT_KIND_OCCLUSION, axes, 255),
                 OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes), PictureForm(axes)}};
   if (spec.has_calibration()) {
     GIBBS_ASSIGN_OR_RETURN(
         job->calibration,
-        Prefixed("calibration: ", ReadCalibration(spec.calibration().data(), axes.extent)));
+        Prefixed("calibration: ", io::ReadCalibration(spec.calibration().data(), axes.extent)));
     if (const std::optional<int> count = job->calibration->disparities)
       options.range = {0, *count - 1};
     plan.outputs.push_back(
-        OutputForm::Real(v1::OUTPUT_KIND_DEPTH, axes.SpatialShape(), 2, SampleType::kFloat32));
+        OutputForm::Real(v1::OUTPUT_KIND_DEPTH, axes.SpatialShape(), 2, io::SampleType::kFloat32));
     for (const v1::OutputKind kind : {v1::OUTPUT_KIND_CLOUD, v1::OUTPUT_KIND_MESH})
-      plan.outputs.push_back(OutputForm::File(kind, v1::FORMAT_PLY,
-                                              PlyBytes(axes.extent, kind == v1::OUTPUT_KIND_MESH)));
+      plan.outputs.push_back(OutputForm::File(
+          kind, v1::FORMAT_PLY, io::PlyBytes(axes.extent, kind == v1::OUTPUT_KIND_MESH)));
   }
   for (const v1::OutputKind kind :
        {v1::OUTPUT_KIND_DEPTH, v1::OUTPUT_KIND_CLOUD, v1::OUTPUT_KIND_MESH})
@@ -147,4 +148,4 @@ absl::StatusOr<JobPlan> PlanStereo(const v1::Job& request, Intake& intake) {
   return plan;
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

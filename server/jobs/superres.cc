@@ -5,11 +5,11 @@
 
 #include "engine/motion/homography.h"
 #include "engine/problems/superres.h"
-#include "server/jobs/job.h"
-#include "server/jobs/no_data.h"
-#include "server/jobs/restoration.h"
+#include "server/jobs/common/job.h"
+#include "server/jobs/common/no_data.h"
+#include "server/jobs/common/restoration.h"
 
-namespace gibbs {
+namespace gibbs::jobs {
 namespace {
 
 absl::StatusOr<std::vector<Shift>> ReadShifts(Intake& intake, const v1::SuperresSpec& spec) {
@@ -17,8 +17,8 @@ absl::StatusOr<std::vector<Shift>> ReadShifts(Intake& intake, const v1::Superres
                          intake.OpenIfSet("shifts", spec.shifts(), Intake::Matrix()));
   std::vector<Shift> shifts;
   if (!input) return shifts;
-  if (input->info().shape != Shape{spec.frames_size(), 2}) {
-    return input->Error("it is ", ShapeText(input->info().shape), ", but ", spec.frames_size(),
+  if (input->info().shape != io::Shape{spec.frames_size(), 2}) {
+    return input->Error("it is ", io::ShapeText(input->info().shape), ", but ", spec.frames_size(),
                         " frames need ", spec.frames_size(), " x 2");
   }
   GIBBS_ASSIGN_OR_RETURN(const std::vector<double> values, input->ReadMatrix());
@@ -61,7 +61,8 @@ absl::Status Run(const std::vector<Input>& inputs, const SuperresOptions& option
                          Superresolve(frames, known, options, state.StartSolve()));
   if (blank && !known.empty())
     MarkUnseen(result.seen, options.camera.scale, static_cast<float>(*blank), result.image);
-  if (!alpha.empty()) alpha = Enlarge(alpha, options.camera.scale, 0, result.image.extent());
+  if (!alpha.empty())
+    alpha = motion::Enlarge(alpha, options.camera.scale, 0, result.image.extent());
   v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
   for (size_t index = 0; index < frames.size(); ++index) {
     v1::FrameFit& fit = *chosen.add_frames();
@@ -91,7 +92,7 @@ absl::StatusOr<JobPlan> PlanSuperres(const v1::Job& job, Intake& intake) {
     inputs.push_back(std::move(input));
   }
   const Input& first = inputs[0];
-  Shape shape = first.info().shape;
+  io::Shape shape = first.info().shape;
   for (const int axis : {0, 1}) shape[axis] *= options.camera.scale;
   GIBBS_RETURN_IF_ERROR(intake.CountPixels("scale", {shape[0], shape[1]}));
   return JobPlan{RestoredForms(shape, 2, first.info().type),
@@ -100,4 +101,4 @@ absl::StatusOr<JobPlan> PlanSuperres(const v1::Job& job, Intake& intake) {
                  [=](JobRun& state) { return Run(inputs, options, method, state); }};
 }
 
-}  // namespace gibbs
+}  // namespace gibbs::jobs

@@ -4,18 +4,18 @@
 #include <string>
 
 #include "client/cli/files.h"
-#include "server/codecs/codec.h"
-#include "server/codecs/conversion.h"
+#include "engine/io/codec.h"
+#include "engine/io/conversion.h"
 
 namespace gibbs {
 
 // An NPY file of rows x columns [x channels]. Throws if it cannot be read.
 inline Image LoadPlanes(const std::string& path) {
-  const std::string file = ReadFile(path).value();
-  const Array array = DecodeFile(file, Content::kPicture).value();
-  const Axes axes(array.info.shape, 2);
+  const std::string file = cli::ReadFile(path).value();
+  const io::Array array = io::DecodeFile(file, io::Content::kPicture).value();
+  const io::Axes axes(array.info.shape, 2);
   Image image(axes.extent, axes.channels);
-  CopyToPlanes(array, axes, 0, axes.channels, image);
+  io::CopyToPlanes(array, axes, 0, axes.channels, image);
   return image;
 }
 

@@ -34,7 +34,7 @@ void CompareWithServer(const Image& noisy, double lambda, const Client& client) 
   layout.set_type(v1::SAMPLE_TYPE_FLOAT32);
   layout.add_shape(noisy.rows());
   layout.add_shape(noisy.width());
-  AppendSamples(noisy, {}, SampleType::kFloat32, {}, *spec.mutable_image()->mutable_data());
+  io::AppendSamples(noisy, {}, io::SampleType::kFloat32, {}, *spec.mutable_image()->mutable_data());
 
   // Blocks of each in turn, so that both see the same machine and neither the other's idle threads.
   const std::vector<std::function<void(v1::Job)>> ways = {
@@ -53,12 +53,12 @@ void CompareWithServer(const Image& noisy, double lambda, const Client& client) 
 
 // The result is raw, as Python's is, unless the command names a file.
 void TimeCommand(int repeats, int argc, char** argv) {
-  Invocation invocation = std::get<Invocation>(ParseCommandLine(argc, argv).value());
-  Task& task = invocation.task;
+  cli::Invocation invocation = std::get<cli::Invocation>(cli::ParseCommandLine(argc, argv).value());
+  cli::Task& task = invocation.task;
   if (!task.AddInputs(*invocation.command, invocation.inputs).ok()) std::abort();
   v1::OutputRequest& output = *task.job.add_outputs();
   output.set_rounded(true);
-  for (const auto& [kind, path] : task.to.outputs) output.set_format(FormatOf(path).value());
+  for (const auto& [kind, path] : task.to.outputs) output.set_format(cli::FormatOf(path).value());
   const Client client = Client::Open(invocation.server).value();
   client.Info().value();
   std::vector<double> calls;

@@ -24,8 +24,8 @@ class Problem {
         for (int label = 0; label < labels_; ++label)
           unary_.push_back(static_cast<int>(unary.Row(y, label)[x]));
         for (int direction = 0; direction < weights.channels(); ++direction) {
-          const Offset offset = kImageOffsets[direction];
-          const NeighborSpan span = Neighbors(unary.extent(), y, offset);
+          const Offset offset = mrf::kImageOffsets[direction];
+          const mrf::NeighborSpan span = mrf::Neighbors(unary.extent(), y, offset);
           const auto weight = static_cast<int>(weights.Row(y, direction)[x]);
           if (x < span.begin || x >= span.end || weight == 0) continue;
           links_.push_back(

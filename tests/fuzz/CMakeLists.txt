@@ -1,5 +1,5 @@
 # The fuzzers are guided by the code that reads requests; in the kernels, tracing would only slow them.
-foreach(library gibbs_codecs gibbs_jobs gibbs_server)
+foreach(library gibbs_io gibbs_jobs gibbs_server)
   target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
 endforeach()
 

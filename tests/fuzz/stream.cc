@@ -11,7 +11,7 @@
 
 #include "engine/core/parallel.h"
 #include "proto/fields.h"
-#include "server/session.h"
+#include "server/rpc/session.h"
 
 namespace gibbs {
 namespace {
@@ -92,7 +92,7 @@ class JobMaker {
 std::vector<v1::RunRequest> MakeStream(FuzzedDataProvider& bytes) {
   v1::Job job = JobMaker(bytes).Make();
   std::vector<v1::RunRequest> stream(1);
-  for (const auto& [path, image] : ImageFields(job)) {
+  for (const auto& [path, image] : api::ImageFields(job)) {
     if (!bytes.ConsumeBool()) continue;
     const std::string data = std::exchange(*image->mutable_data(), {});
     image->set_chunked_size(std::ssize(data));
@@ -113,15 +113,15 @@ std::vector<v1::RunRequest> MakeStream(FuzzedDataProvider& bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const ThreadPool pool(1);
-  static Backend backend(Limits::For(1, 400 * kMebibyte), nullptr);
+  static server::Backend backend(server::Limits::For(1, 400 * server::kMebibyte), nullptr);
   FuzzedDataProvider bytes(data, size);
   const auto ended = std::make_shared<absl::Notification>();
-  const auto on_end = [ended](const absl::StatusOr<JobResult>& result) {
+  const auto on_end = [ended](const absl::StatusOr<server::JobResult>& result) {
     if (absl::IsInternal(result.status())) __builtin_trap();
     ended->Notify();
   };
-  const auto session = std::make_shared<Session>(
-      backend, "", "", Session::Listener{[](const v1::RunResponse& /*event*/) {}, on_end});
+  const auto session = std::make_shared<server::Session>(
+      backend, "", "", server::Session::Listener{[](const v1::RunResponse& /*event*/) {}, on_end});
   absl::Status status;
   bool submitted = false;
   for (v1::RunRequest& request : MakeStream(bytes)) {

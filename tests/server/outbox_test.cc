@@ -1,10 +1,10 @@
-#include "server/outbox.h"
+#include "server/rpc/outbox.h"
 
 #include <gtest/gtest.h>
 
 #include "proto/fields.h"
 
-namespace gibbs {
+namespace gibbs::server {
 namespace {
 
 TEST(Outbox, ThinsProgressForASlowReaderAndKeepsTheLast) {
@@ -33,8 +33,8 @@ TEST(Outbox, ThinsProgressForASlowReaderAndKeepsTheLast) {
 
 TEST(Outbox, SendsOutputsInPiecesAndThenTheSummary) {
   JobResult result{std::vector<v1::Output>(3)};
-  const std::vector<std::string> sent = {std::string(2 * kChunkBytes, 'a'), "b",
-                                         std::string(kChunkBytes, 'c') + "d"};
+  const std::vector<std::string> sent = {std::string(2 * api::kChunkBytes, 'a'), "b",
+                                         std::string(api::kChunkBytes, 'c') + "d"};
   for (int index = 0; index < 3; ++index) {
     result.outputs[index].set_index(index);
     result.outputs[index].set_data(sent[index]);
@@ -44,7 +44,7 @@ TEST(Outbox, SendsOutputsInPiecesAndThenTheSummary) {
   std::vector<std::string> received(3);
   for (int piece = 0; piece < 5; ++piece) {
     const v1::Output output = outbox.Pop().value().output();
-    EXPECT_LE(output.data().size(), kChunkBytes);
+    EXPECT_LE(output.data().size(), api::kChunkBytes);
     received[output.index()] += output.data();
   }
   EXPECT_TRUE(received == sent);
@@ -53,4 +53,4 @@ TEST(Outbox, SendsOutputsInPiecesAndThenTheSummary) {
 }
 
 }  // namespace
-}  // namespace gibbs
+}  // namespace gibbs::server

@@ -1,10 +1,10 @@
-#include "server/scheduler.h"
+#include "server/scheduling/scheduler.h"
 
 #include <gmock/gmock.h>
 
 #include <list>
 
-namespace gibbs {
+namespace gibbs::server {
 namespace {
 
 using testing::HasSubstr;
@@ -190,4 +190,4 @@ TEST_F(SchedulerTest, RefusalsNameTheLimit) {
 }
 
 }  // namespace
-}  // namespace gibbs
+}  // namespace gibbs::server

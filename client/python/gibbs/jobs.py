@@ -46,6 +46,10 @@ def denoise(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -92,6 +96,12 @@ def denoise(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -125,6 +135,10 @@ def mrf(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -167,6 +181,12 @@ def mrf(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -213,6 +233,10 @@ def label(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -272,6 +296,12 @@ def label(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -307,6 +337,10 @@ def grabcut(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -348,6 +382,12 @@ def grabcut(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -382,6 +422,10 @@ def dejpeg(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -419,6 +463,12 @@ def dejpeg(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -459,6 +509,10 @@ def deblur(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -505,6 +559,12 @@ def deblur(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -542,6 +602,10 @@ def superres(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -582,6 +646,12 @@ def superres(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -623,6 +693,10 @@ def reconstruct(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -667,6 +741,12 @@ def reconstruct(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -706,6 +786,10 @@ def stereo(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -755,6 +839,12 @@ def stereo(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -788,6 +878,10 @@ def flow(
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -827,6 +921,12 @@ def flow(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
@@ -841,11 +941,16 @@ def register(
     *,
     model: Optional[Literal["translation", "rigid", "affine", "projective", "spline"]] = None,
     cells: Optional[int] = None,
+    fill: Optional[float] = None,
     effort: Optional[Literal["fast", "default", "best"]] = None,
     threads: Optional[int] = None,
     seed: Optional[int] = None,
     time_budget: Optional[float] = None,
     priority: Optional[Literal["low", "normal", "high"]] = None,
+    axes: Optional[int] = None,
+    voxel_size: Optional[tuple[float, float, float]] = None,
+    metadata: Optional[Literal["default", "all", "none"]] = None,
+    quality: Optional[int] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
@@ -858,6 +963,8 @@ def register(
         moving: The image to align with it, of any size and channels.
         model: The transform. Default: affine.
         cells: For spline: its cells along the fixed image's longer side, 1 to 24. Default: 10.
+        fill: The value beyond the moving image, in its units. Default: its no-data value, else the
+            lesser of 0 and its least value.
         effort: Time against quality. Default: default.
         threads: The most threads to use, at least 1; the result does not depend on it. Default:
             all.
@@ -865,6 +972,12 @@ def register(
         time_budget: Return the best result so far after this many seconds of solving; above 0.
             Default: no limit.
         priority: The place in the server's queue. Default: normal.
+        axes: The axes of the main input, such as TZYX: T is time, Z slices, Y rows, X columns and C
+            channels. Default: what the file says.
+        voxel_size: The size of the main input's voxels. Default: what the file says, else cubes.
+        metadata: What outputs keep of the input's metadata. Default: all but a photograph's
+            location.
+        quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.

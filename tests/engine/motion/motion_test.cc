@@ -13,11 +13,11 @@
 #include "engine/problems/flow.h"
 #include "engine/problems/stereo.h"
 #include "engine/stereo/aggregation.h"
-#include "engine/variational/window.h"
+#include "engine/variational/operators/window.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
-namespace gibbs {
+namespace gibbs::motion {
 namespace {
 
 TEST(Interpolator, ReproducesQuadratics) {
@@ -44,8 +44,9 @@ TEST(Medians, MatchSorting) {
     return window[4];
   });
   OnEachInstructionSet([&] {
-    EXPECT_TRUE(SameBytes(Cut(Median3x3(values), {1, 1}, {19, 7}), expected));
-    EXPECT_LT(RootMeanSquare(Cut(WeightedMedian(values, ones, ones, {1, 1, 1e3}), {1, 1}, {19, 7}),
+    EXPECT_TRUE(SameBytes(variational::Cut(Median3x3(values), {1, 1}, {19, 7}), expected));
+    EXPECT_LT(RootMeanSquare(variational::Cut(WeightedMedian(values, ones, ones, {1, 1, 1e3}),
+                                              {1, 1}, {19, 7}),
                              expected),
               2e-3);
   });
@@ -75,12 +76,12 @@ TEST(Aggregate, IsTheMeanWeightedAlongRowThenColumn) {
     return sum / total;
   });
   OnEachInstructionSet([&] {
-    CostVolume volume;
+    stereo::CostVolume volume;
     volume.Resize(kRegion, 3);
     Fill<float>(kRegion.size, 3, [&](int y, int x, int label) {
       return volume.At(x, y)[label] = static_cast<int16_t>(costs.Row(y, label)[x]);
     });
-    Aggregate(edges, {9, 30}, volume);
+    stereo::Aggregate(edges, {9, 30}, volume);
     EXPECT_LT(
         RootMeanSquare(Fill<float>(kRegion.size, 3,
                                    [&](int y, int x, int label) { return volume.At(x, y)[label]; }),
@@ -132,7 +133,7 @@ TEST(Correspondence, IsRightOnEachInstructionSetAndTheSameOnAnyThreads) {
 TEST(Stereo, TilesLeaveNoSeams) {
   constexpr Extent kSize{600, 260};
   const PicturePair views = Moved(kSize, -7.5, 0);
-  ASSERT_TRUE(NeedsTiles(kSize, 300));
+  ASSERT_TRUE(stereo::NeedsTiles(kSize, 300));
   RunControl control;
   const Image disparity =
       MatchStereo(views.first, views.second, {.range = {{0, 299}}}, control).value().disparity;
@@ -141,4 +142,4 @@ TEST(Stereo, TilesLeaveNoSeams) {
 
 }  // namespace
 
-}  // namespace gibbs
+}  // namespace gibbs::motion

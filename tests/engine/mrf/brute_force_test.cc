@@ -7,7 +7,7 @@
 #include "tests/support/plain_mrf.h"
 #include "tests/support/variants.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 using testing::HasSubstr;
@@ -212,4 +212,4 @@ TEST(Solvers, GiveTheSameBytesOnAnyThreads) {
 }
 
 }  // namespace
-}  // namespace gibbs
+}  // namespace gibbs::mrf

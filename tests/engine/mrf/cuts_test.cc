@@ -6,7 +6,7 @@
 #include "tests/support/plain_mrf.h"
 #include "tests/support/variants.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 // Boost's max-flow, for energies of two-valued variables.
@@ -142,4 +142,4 @@ TEST(Moves, EndWhereBoostFindsNoBetterMove) {
 }
 
 }  // namespace
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -12,7 +12,7 @@
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 Model RandomModel(Extent extent, int labels, int seed, int power = 1) {
@@ -121,4 +121,4 @@ TEST(Lifting, RefusesOtherMatrices) {
 
 }  // namespace
 
-}  // namespace gibbs
+}  // namespace gibbs::mrf

@@ -3,12 +3,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/mrf/local_search.h"
 #include "engine/mrf/message_scale.h"
 #include "engine/mrf/site_sweeper.h"
 #include "tests/support/plain_mrf.h"
 #include "tests/support/variants.h"
 
-namespace gibbs {
+namespace gibbs::mrf {
 namespace {
 
 // Keeps only the edges of one direction, so that the problem falls into chains.
@@ -201,4 +202,4 @@ TEST(Annealing, FollowsItsScheduleAndSeed) {
 }
 
 }  // namespace
-}  // namespace gibbs
+}  // namespace gibbs::mrf

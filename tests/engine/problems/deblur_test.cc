@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/core/arithmetic.h"
-#include "engine/problems/kernel_shapes.h"
+#include "engine/restoration/blur/kernel_shapes.h"
 #include "engine/restoration/priors.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
@@ -64,11 +64,11 @@ TEST_F(DeblurTest, RecoversTheSceneUpToItsBorder) {
 
 TEST_F(DeblurTest, EveryPriorSharpens) {
   const double before = RootMeanSquare(Blurred(1), Sharp(1));
-  for (int prior = 1; prior <= std::ssize(AllPriors()); ++prior) {
+  for (int prior = 1; prior <= std::ssize(restoration::AllPriors()); ++prior) {
     const RestorationOptions options{.prior = static_cast<Prior>(prior), .effort = Effort::kFast};
     EXPECT_LT(RootMeanSquare(Restore(Blurred(1), Kernel(), options).value().image, Sharp(1)),
               0.7 * before)
-        << AllPriors()[prior - 1].name;
+        << restoration::AllPriors()[prior - 1].name;
   }
 }
 

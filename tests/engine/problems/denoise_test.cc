@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "engine/core/arithmetic.h"
-#include "engine/restoration/noise_level.h"
+#include "engine/restoration/noise/noise_level.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
@@ -23,9 +23,10 @@ TEST(NoiseLevel, IsFoundBesideEdgesAndSaturation) {
   for (const double sigma : {1.0, 8.0, 30.0}) {
     Image noisy = NoisyRegions(truth, 1, 50, sigma, 2);
     for (int row = 0; row < 90; ++row) std::fill_n(noisy.Row(row), 200, 255);
-    EXPECT_NEAR(EstimateNoise(noisy).sigma, sigma, 0.06 * sigma);
+    EXPECT_NEAR(restoration::EstimateNoise(noisy).sigma, sigma, 0.06 * sigma);
   }
-  EXPECT_NEAR(EstimateNoise(NoisyRegions(Regions({3, 2000}, 1, 1), 1, 50, 8, 2)).sigma, 8, 0.5);
+  EXPECT_NEAR(restoration::EstimateNoise(NoisyRegions(Regions({3, 2000}, 1, 1), 1, 50, 8, 2)).sigma,
+              8, 0.5);
 }
 
 TEST(Denoise, DefaultsRemoveMostNoise) {

@@ -11,13 +11,13 @@
 #include "engine/core/arithmetic.h"
 #include "engine/problems/deblur.h"
 #include "engine/problems/denoise.h"
-#include "engine/problems/kernel_shapes.h"
+#include "engine/restoration/blur/kernel_shapes.h"
 #include "engine/restoration/priors.h"
-#include "engine/variational/blur.h"
+#include "engine/variational/operators/blur.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
-namespace gibbs {
+namespace gibbs::restoration {
 namespace {
 
 using enum RestorationSolver;
@@ -207,4 +207,4 @@ TEST(Restore, RefusesAPairingWithThoseThatFit) {
 
 }  // namespace
 
-}  // namespace gibbs
+}  // namespace gibbs::restoration

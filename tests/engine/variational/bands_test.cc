@@ -1,17 +1,17 @@
-#include "engine/variational/bands.h"
+#include "engine/variational/solvers/bands.h"
 
 #include <gtest/gtest.h>
 
 #include <memory>
 
-#include "engine/variational/alternation.h"
-#include "engine/variational/differences.h"
-#include "engine/variational/fidelity.h"
-#include "engine/variational/group_penalty.h"
-#include "engine/variational/proximal_solvers.h"
+#include "engine/variational/operators/differences.h"
+#include "engine/variational/penalties/fidelity.h"
+#include "engine/variational/penalties/group_penalty.h"
+#include "engine/variational/solvers/alternation.h"
+#include "engine/variational/solvers/proximal_solvers.h"
 #include "tests/support/scenes.h"
 
-namespace gibbs {
+namespace gibbs::variational {
 namespace {
 
 using MakeSolver = std::unique_ptr<Solver> (*)(const Energy&, Image&);
@@ -51,4 +51,4 @@ TEST(Bands, GiveTheResultOfWholePasses) {
 }
 
 }  // namespace
-}  // namespace gibbs
+}  // namespace gibbs::variational

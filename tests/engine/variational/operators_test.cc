@@ -6,19 +6,19 @@
 #include <numbers>
 #include <vector>
 
-#include "engine/variational/blur.h"
-#include "engine/variational/differences.h"
-#include "engine/variational/direct_blur.h"
-#include "engine/variational/fourier.h"
-#include "engine/variational/fourier_blur.h"
-#include "engine/variational/frames.h"
-#include "engine/variational/radon.h"
-#include "engine/variational/sampling.h"
-#include "engine/variational/window.h"
+#include "engine/restoration/frames/sampling.h"
+#include "engine/tomography/radon.h"
+#include "engine/variational/operators/blur.h"
+#include "engine/variational/operators/differences.h"
+#include "engine/variational/operators/direct_blur.h"
+#include "engine/variational/operators/fourier.h"
+#include "engine/variational/operators/fourier_blur.h"
+#include "engine/variational/operators/frames.h"
+#include "engine/variational/operators/window.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
-namespace gibbs {
+namespace gibbs::variational {
 namespace {
 
 Image Noise(Space space, int seed) { return WhiteNoise(space.extent, space.channels, seed); }
@@ -43,9 +43,10 @@ std::vector<Operator> EveryOperator(Space space) {
     all.insert(all.end(), {FrameAnalysis(frame, space), FrameSynthesis(frame, space)});
   }
   if (extent.depth > 1) return all;
-  all.insert(all.end(), {Fourier(extent), Sampling({3, 0.6}, {{0, 0}, {0.5, -0.2}}, space),
-                         Radon({{extent.width, extent.width}, channels},
-                               {0, 0.3, std::numbers::pi / 4, 1.4, 2.5, -2}, extent.width + 4)});
+  all.insert(all.end(),
+             {Fourier(extent), restoration::Sampling({3, 0.6}, {{0, 0}, {0.5, -0.2}}, space),
+              tomography::Radon({{extent.width, extent.width}, channels},
+                                {0, 0.3, std::numbers::pi / 4, 1.4, 2.5, -2}, extent.width + 4)});
   if (extent.height == 1) return all;
   std::vector<Image> kernels(6);
   for (int seed = 0; Image & each : kernels) each = Noise({kernel}, ++seed);
@@ -148,7 +149,8 @@ TEST(Radon, GivesTheLineIntegralsOfAGaussian) {
            std::exp(-std::pow((t - centre) / kWidth, 2) / 2);
   });
   OnEachInstructionSet([&] {
-    EXPECT_LT(RootMeanSquare((*Radon(Space::Of(blob), angles, 71))(blob), expected), 0.02);
+    EXPECT_LT(RootMeanSquare((*tomography::Radon(Space::Of(blob), angles, 71))(blob), expected),
+              0.02);
   });
 }
 
@@ -159,9 +161,11 @@ TEST(Sampling, TakesTheMeansOfShiftedPixels) {
   });
   const Image expected = Fill<float>(
       {5, 4}, 1, [](int y, int x, int /*channel*/) { return 3 * (x + 0.4) + 300 * (y - 0.25); });
-  EXPECT_LT(RootMeanSquare((*Sampling(camera, {{0.4, -0.25}}, {{5, 4}}))(ramp), expected), 1e-3);
+  EXPECT_LT(
+      RootMeanSquare((*restoration::Sampling(camera, {{0.4, -0.25}}, {{5, 4}}))(ramp), expected),
+      1e-3);
 }
 
 }  // namespace
 
-}  // namespace gibbs
+}  // namespace gibbs::variational

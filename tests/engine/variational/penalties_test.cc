@@ -4,12 +4,12 @@
 #include <array>
 #include <cmath>
 
-#include "engine/variational/fidelity.h"
-#include "engine/variational/group_penalty.h"
+#include "engine/variational/penalties/fidelity.h"
+#include "engine/variational/penalties/group_penalty.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
-namespace gibbs {
+namespace gibbs::variational {
 namespace {
 
 using Kind = Potential::Kind;
@@ -117,4 +117,4 @@ TEST(Fidelity, MatchesItsFormulaAndItsProximalMap) {
 
 }  // namespace
 
-}  // namespace gibbs
+}  // namespace gibbs::variational

@@ -4,11 +4,11 @@
 #include <valarray>
 
 #include "engine/problems/denoise.h"
-#include "engine/variational/tv_kernels.h"
+#include "engine/variational/solvers/tv_kernels.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
-namespace gibbs {
+namespace gibbs::variational {
 namespace {
 
 // The ROF model in plain double precision, with channels last.
@@ -153,4 +153,4 @@ TEST(TotalVariation, GivesTheSameBytesOnAnyThreads) {
 }
 
 }  // namespace
-}  // namespace gibbs
+}  // namespace gibbs::variational

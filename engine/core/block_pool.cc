@@ -1,0 +1,66 @@
+#include "engine/core/block_pool.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+namespace gibbs {
+namespace {
+
+constexpr size_t kLargestSmallBlock = size_t{12} << 20;
+constexpr size_t kMostSmallBytes = 4 * kLargestSmallBlock;
+
+}  // namespace
+
+BlockPool::Blocks::~Blocks() {
+  for (const auto& [start, bytes] : list) munmap(start, bytes);
+}
+
+void BlockPool::Blocks::Add(Block block) {
+  list.push_back(block);
+  total += block.bytes;
+}
+
+void BlockPool::Blocks::Shed(size_t most, Blocks& to) {
+  for (; total > most; list.erase(list.begin())) {
+    to.Add(list.front());
+    total -= list.front().bytes;
+  }
+}
+
+BlockPool::Blocks& BlockPool::ListFor(size_t bytes) {
+  return bytes > kLargestSmallBlock ? large_ : small_;
+}
+
+// Unmapping takes a while, so in each of these the displaced blocks outlive the lock.
+
+void* BlockPool::Take(size_t bytes) {
+  Blocks displaced;
+  const std::lock_guard lock(mutex_);
+  Blocks& blocks = ListFor(bytes);
+  const auto found =
+      std::ranges::find(blocks.list.rbegin(), blocks.list.rend(), bytes, &Block::bytes);
+  if (found == blocks.list.rend()) {
+    large_.Shed(large_.total - std::min(large_.total, bytes), displaced);
+    return nullptr;
+  }
+  void* start = found->start;
+  blocks.total -= bytes;
+  blocks.list.erase(std::next(found).base());
+  return start;
+}
+
+void BlockPool::Give(void* start, size_t bytes) {
+  Blocks displaced;
+  const std::lock_guard lock(mutex_);
+  ListFor(bytes).Add({start, bytes});
+  small_.Shed(kMostSmallBytes, displaced);
+}
+
+void BlockPool::Trim() {
+  Blocks displaced;
+  const std::lock_guard lock(mutex_);
+  large_.Shed(0, displaced);
+}
+
+}  // namespace gibbs

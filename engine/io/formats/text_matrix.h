@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/io/codec.h"
+
+namespace gibbs::io {
+
+// Rows of numbers in UTF-8, as float64. Spaces, tabs, commas or semicolons separate them; with
+// semicolons or tabs, a comma is a decimal mark. Blank lines, `#` and `%` comments, brackets and
+// quotes are passed over.
+Array ReadTextMatrix(std::string_view file, Content content, bool pixels);
+
+}  // namespace gibbs::io

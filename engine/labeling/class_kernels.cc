@@ -1,0 +1,235 @@
+#include "engine/labeling/class_kernels.h"
+
+#include <array>
+
+#include "engine/core/cancellation.h"
+#include "engine/mrf/topology.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/labeling/class_kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include "engine/core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace gibbs::labeling::HWY_NAMESPACE {
+
+GIBBS_USE_SIMD_VOCABULARY;
+
+namespace {
+
+constexpr float kHugeCost = 1e30F;
+
+// exp(-cost) for a cost of at least 0, kept clear of denormal numbers, which are slow.
+HWY_INLINE Floats Mass(Floats cost) { return hn::Exp(kFloats, hn::Neg(hn::Min(cost, Splat(40)))); }
+
+// -log sum of exp(-cost(i)) for i in [0, count).
+template <class Cost>
+HWY_INLINE Floats SoftMinimum(int count, Cost cost) {
+  Floats least = cost(0);
+  if (count == 1) return least;
+  for (int i = 1; i < count; ++i) least = hn::Min(least, cost(i));
+  Floats total = Splat(0);
+  for (int i = 0; i < count; ++i) total = total + Mass(cost(i) - least);
+  return least - hn::Log(kFloats, total);
+}
+
+// Folds `add_term(i, sum)` over [0, count). Long sums run in four chains, to hide the adder's
+// latency.
+template <class Term>
+HWY_INLINE Floats SumOfProducts(ptrdiff_t count, Term add_term) {
+  Floats sum = Splat(0);
+  ptrdiff_t i = 0;
+  if (count >= 8) {
+    std::array<Floats, 3> more = {sum, sum, sum};
+    for (; i + 4 <= count; i += 4) {
+      sum = add_term(i, sum);
+      more = {add_term(i + 1, more[0]), add_term(i + 2, more[1]), add_term(i + 3, more[2])};
+    }
+    sum = (sum + more[0]) + (more[1] + more[2]);
+  }
+  for (; i < count; ++i) sum = add_term(i, sum);
+  return sum;
+}
+
+void Mixture(std::span<const WhitenedGaussian> components, const Image& values, int row,
+             float* costs) {
+  ThrowIfCancelled();
+  const float* bands = values.Row(row);
+  const ptrdiff_t stride = values.stride();
+  std::array<Floats, kMaxComponents> each{};
+  std::array<Floats, kMaxBands> centred;
+  for (int x = 0; x < values.width(); x += kFloatLanes) {
+    for (size_t index = 0; index < components.size(); ++index) {
+      const WhitenedGaussian& gaussian = components[index];
+      const float* whitening = gaussian.whitening.data();
+      Floats square = Splat(0);
+      for (ptrdiff_t i = 0; i < values.channels(); ++i) {
+        centred[i] = Load(bands + i * stride + x) - Splat(gaussian.mean[i]);
+        const ptrdiff_t first = gaussian.diagonal ? i : 0;
+        const Floats white = SumOfProducts(i + 1 - first, [&](ptrdiff_t j, Floats sum) HWY_ATTR {
+          return hn::MulAdd(Splat(whitening[j]), centred[first + j], sum);
+        });
+        whitening += i + 1 - first;
+        square = hn::MulAdd(white, white, square);
+      }
+      each[index] =
+          hn::Min(hn::MulAdd(square, Splat(0.5F), Splat(gaussian.constant)), Splat(kHugeCost));
+    }
+    Store(SoftMinimum(static_cast<int>(components.size()),
+                      [&](int index) HWY_ATTR { return each[index]; }),
+          costs + x);
+  }
+}
+
+HWY_INLINE Floats Standardized(const BandPolynomial& term, const float* values) {
+  return (Load(values) - Splat(term.centre)) * Splat(term.scale);
+}
+
+void AddPolynomials(std::span<const BandPolynomial> terms, const Image& values, int row,
+                    float* costs) {
+  for (int band = 0; band < values.channels(); ++band) {
+    const BandPolynomial term = terms[band];
+    for (int x = 0; x < values.width(); x += kFloatLanes) {
+      const Floats z = Standardized(term, values.Row(row, band) + x);
+      const Floats sum =
+          hn::MulAdd(z, hn::MulAdd(z, Splat(term.square), Splat(term.linear)), Load(costs + x));
+      Store(hn::Clamp(sum, Splat(-kHugeCost), Splat(kHugeCost)), costs + x);
+    }
+  }
+}
+
+void AddRamps(std::span<const Ramp> ramps, const float* values, int width, float* costs) {
+  for (int x = 0; x < width; x += kFloatLanes) {
+    Floats sum = Load(costs + x);
+    for (const Ramp ramp : ramps) {
+      const Floats along = (Load(values + x) - Splat(ramp.start)) * Splat(ramp.steepness);
+      sum = hn::MulAdd(hn::Clamp(along, Splat(0), Splat(1)), Splat(ramp.rise), sum);
+    }
+    Store(sum, costs + x);
+  }
+}
+
+MeanFieldSums UpdateShares(const Image& costs, const Image& weight, float coupling, int row,
+                           Image& shares) {
+  const ptrdiff_t classes = costs.channels();
+  const ptrdiff_t stride = costs.stride();
+  float* own = shares.Row(row);
+  std::vector<const float*> neighbors;
+  for (const Offset offset : mrf::kVolumeOffsets) {
+    for (const Offset way : {offset, mrf::Reversed(offset)}) {
+      const mrf::NeighborSpan span = mrf::Neighbors(costs.extent(), row, way);
+      if (coupling > 0 && span.begin < span.end) neighbors.push_back(shares.Row(span.row) + way.dx);
+    }
+  }
+  // The row is written only after all of it is read, so the result is that of any vector width.
+  Buffer<float> support(classes * stride);
+  for (const float* neighbor : neighbors) {
+    for (ptrdiff_t at = 0; at < classes * stride; at += kFloatLanes)
+      Store(Load(&support[at]) + Load(neighbor + at), &support[at]);
+  }
+  Floats data = Splat(0);
+  Floats entropy = Splat(0);
+  Floats edges = Splat(0);
+  Floats agreement = Splat(0);
+  const float* cost = costs.Row(row);
+  for (int x = 0; x < costs.width(); x += kFloatLanes) {
+    const Floats used = Load(weight.Row(row) + x);
+    if (hn::AllTrue(kFloats, used == Splat(0))) continue;
+    const auto field = [&](ptrdiff_t at) HWY_ATTR {
+      return hn::NegMulAdd(Splat(coupling), Load(&support[at]), Load(cost + at));
+    };
+    const ptrdiff_t end = classes * stride;
+    Floats least = field(x);
+    for (ptrdiff_t at = x + stride; at < end; at += stride) least = hn::Min(least, field(at));
+    Floats total = Splat(0);
+    for (ptrdiff_t at = x; at < end; at += stride) {
+      const Floats mass = Mass(field(at) - least);
+      Store(mass, own + at);
+      total = total + mass;
+    }
+    entropy = hn::MulAdd(used, hn::Log(kFloats, total), entropy);
+    const Floats norm = used / total;
+    for (ptrdiff_t at = x; at < end; at += stride) {
+      const Floats above = field(at) - least;
+      const Floats share = hn::IfThenElseZero(above < Splat(30), Load(own + at) * norm);
+      Store(share, own + at);
+      data = hn::MulAdd(share, Load(cost + at), data);
+      entropy = hn::MulAdd(share, above, entropy);
+      edges = hn::MulAdd(used, Load(&support[at]), edges);
+      agreement = hn::MulAdd(share, Load(&support[at]), agreement);
+    }
+  }
+  return {SumOf(data), SumOf(entropy), SumOf(edges), SumOf(agreement)};
+}
+
+void AddMoments(const Image& values, const Image& shares,
+                std::span<const BandPolynomial> standardize, int row, double* sums) {
+  const int width = values.width();
+  const ptrdiff_t bands = values.channels();
+  const ptrdiff_t stride = values.stride();
+  // A row of ones, the standardised bands, and one of those times the shares.
+  Buffer<float> scratch((bands + 2) * stride);
+  float* const weighted = &scratch[(bands + 1) * stride];
+  for (int x = 0; x < width; x += kFloatLanes) {
+    Store(Splat(1), &scratch[x]);
+    for (int band = 0; band < bands; ++band) {
+      const Floats z = Standardized(standardize[band], values.Row(row, band) + x);
+      Store(hn::Clamp(z, Splat(-1e15F), Splat(1e15F)), &scratch[(band + 1) * stride + x]);
+    }
+  }
+  for (int channel = 0; channel < shares.channels(); ++channel) {
+    ThrowIfCancelled();
+    for (ptrdiff_t i = 0; i <= bands; ++i) {
+      for (int x = 0; x < width; x += kFloatLanes)
+        Store(Load(shares.Row(row, channel) + x) * Load(&scratch[i * stride + x]), weighted + x);
+      for (ptrdiff_t j = 0; j <= i; ++j) {
+        const float* other = &scratch[j * stride];
+        *sums++ += SumOf(SumOfProducts(DivideRoundingUp(width, kFloatLanes),
+                                       [&](ptrdiff_t at, Floats sum) HWY_ATTR {
+                                         return hn::MulAdd(Load(weighted + at * kFloatLanes),
+                                                           Load(other + at * kFloatLanes), sum);
+                                       }));
+      }
+    }
+  }
+}
+
+void NormalizeCosts(const Image& weight, int row, Image& costs) {
+  for (int x = 0; x < costs.width(); x += kFloatLanes) {
+    const auto cost = [&](int k) { return costs.Row(row, k) + x; };
+    const Floats least =
+        SoftMinimum(costs.channels(), [&](int k) HWY_ATTR { return Load(cost(k)); });
+    for (int k = 0; k < costs.channels(); ++k)
+      Store((Load(cost(k)) - least) * Load(weight.Row(row) + x), cost(k));
+  }
+}
+
+void Exponentiate(float* values, int width) {
+  for (int x = 0; x < width; x += kFloatLanes) {
+    Store(ZeroFrom(width, x, hn::Exp(kFloats, hn::Clamp(Load(values + x), Splat(-40), Splat(40)))),
+          values + x);
+  }
+}
+
+}  // namespace
+
+ClassKernels ClassKernelsForTarget() {
+  return {Mixture,    AddPolynomials, AddRamps,    UpdateShares,
+          AddMoments, NormalizeCosts, Exponentiate};
+}
+
+}  // namespace gibbs::labeling::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace gibbs::labeling {
+
+HWY_EXPORT(ClassKernelsForTarget);
+
+ClassKernels SelectClassKernels() { return HWY_DYNAMIC_DISPATCH(ClassKernelsForTarget)(); }
+
+}  // namespace gibbs::labeling
+#endif

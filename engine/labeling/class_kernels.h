@@ -1,0 +1,79 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/core/planes.h"
+
+namespace gibbs::labeling {
+
+// Row kernels for learning and applying class models. Each works on whole vectors, so an output
+// row's padding is written too; it is kept finite, and at zero where it holds probabilities.
+
+inline constexpr int kMaxComponents = 16;
+inline constexpr int kMaxBands = 256;
+
+// -log of a weighted Gaussian density: constant + |W (y - mean)|^2 / 2.
+struct WhitenedGaussian {
+  std::vector<float> mean;
+  std::vector<float> whitening;  // W's lower triangle, row by row, or its diagonal alone.
+  bool diagonal = false;
+  float constant = 0;
+};
+
+// One band's term of a class's cost: linear z + square z^2, with z = (y - centre) * scale.
+struct BandPolynomial {
+  float centre = 0;
+  float scale = 1;
+  float linear = 0;
+  float square = 0;
+};
+
+// A ramp from 0 at `start` to `rise` at start + 1 / steepness. Sums of them are piecewise linear.
+struct Ramp {
+  float start;
+  float steepness;
+  float rise;
+};
+
+struct MeanFieldSums {
+  double data = 0;  // Expected cost.
+  double entropy = 0;
+  double edges = 0;      // Each counted from both its ends, as is the next.
+  double agreement = 0;  // Expected edges whose ends have the same class.
+
+  MeanFieldSums& operator+=(const MeanFieldSums& other) {
+    data += other.data;
+    entropy += other.entropy;
+    edges += other.edges;
+    agreement += other.agreement;
+    return *this;
+  }
+};
+
+struct ClassKernels {
+  // costs <- -log sum over components of exp(-cost).
+  void (*mixture)(std::span<const WhitenedGaussian> components, const Image& values, int row,
+                  float* costs);
+  // costs += the sum over bands of their polynomials.
+  void (*add_polynomials)(std::span<const BandPolynomial> terms, const Image& values, int row,
+                          float* costs);
+  // costs += the sum of the ramps at `values`.
+  void (*add_ramps)(std::span<const Ramp> ramps, const float* values, int width, float* costs);
+  // shares(k) <- weight * softmax over k of (coupling * the neighbours' shares(k) - costs(k)), with
+  // 4 neighbours, or 6 in a volume. Without coupling this is the plain E step.
+  MeanFieldSums (*update_shares)(const Image& costs, const Image& weight, float coupling, int row,
+                                 Image& shares);
+  // With z = (1, (y - centre) * scale), adds to `sums` the lower triangle of the weighted sum of
+  // z z', row by row, for each channel of `shares` in turn.
+  void (*add_moments)(const Image& values, const Image& shares,
+                      std::span<const BandPolynomial> standardize, int row, double* sums);
+  // costs(k) <- weight * (costs(k) + log sum of exp(-costs)): minus the log of a softmax.
+  void (*normalize_costs)(const Image& weight, int row, Image& costs);
+  // values <- exp(values).
+  void (*exponentiate)(float* values, int width);
+};
+
+ClassKernels SelectClassKernels();
+
+}  // namespace gibbs::labeling

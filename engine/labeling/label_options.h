@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/core/l_curve.h"
+#include "engine/labeling/class_model.h"
+#include "engine/mrf/solve.h"
+
+namespace gibbs::labeling {
+
+// In the order of the API's Covariance.
+enum class Covariance {
+  kAuto = 1,  // Shared, unless separate ones fit clearly better.
+  kSeparate,
+  kShared,
+};
+
+// In the order of the API's LabelPrior.
+enum class LabelPrior {
+  kPotts = 1,
+  kNone,      // Each pixel on its own.
+  kContrast,  // Boundaries cost less across strong edges of the image.
+  kLearnt,    // The CRF's logistic edges.
+};
+
+// Exactly one of `classes`, a training mask and `model` says what the classes are.
+struct LabelOptions {
+  std::optional<int> classes;
+  std::optional<ClassModel> model;
+  Likelihood likelihood = Likelihood::kGaussian;
+  std::optional<int> components;  // Gaussians for each trained class.
+  Covariance covariance = Covariance::kAuto;
+  std::optional<double> looks;
+  std::vector<double> proportions;
+  bool learn_proportions = false;
+
+  std::optional<LabelPrior> prior;
+  std::optional<LabelMatrix>
+      adjacency;  // Takes the place of Potts's matrix; kForbidden keeps classes apart.
+  std::optional<double> weight;
+  int l_curve_points = 0;
+  Topology topology = Topology::kGrid4;
+  std::optional<double>
+      no_data;  // A pixel is left out if any band has this value, which may be NaN.
+  MrfOptions solver;
+  Spacing spacing;
+
+  absl::Status Validate(int bands, bool trained) const;
+};
+
+inline constexpr int kLabelValues = 1 << 16;
+
+// The distinct labels of a training mask, rising, without 0.
+std::vector<int> TrainingLabels(const Labeling& training);
+
+}  // namespace gibbs::labeling
+
+// Part of the public API.
+namespace gibbs {
+using labeling::Covariance;
+using labeling::LabelOptions;
+using labeling::LabelPrior;
+using labeling::TrainingLabels;
+}  // namespace gibbs

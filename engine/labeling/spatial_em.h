@@ -1,0 +1,60 @@
+#pragma once
+
+#include "engine/core/driver.h"
+#include "engine/labeling/label_options.h"
+
+namespace gibbs::labeling {
+
+struct SpatialEmOptions {
+  bool learn_classes = true;  // Gaussian or SAR.
+  bool learn_looks = false;
+  bool learn_proportions = false;
+  Covariance covariance = Covariance::kAuto;
+  std::optional<double> weight;  // Of the Potts prior. Unset: learnt.
+};
+
+// EM for a hidden Potts field, with the mean-field approximation as its E step. The energy that it
+// reports is the variational free energy.
+//
+// In a smooth Potts field of K classes and z neighbours, a share of about 2 (K - 1) exp(-z weight)
+// of the edges disagree. The weight is learnt by matching that to the share in the posterior,
+// but is never below that at which regions form, where the formula fails.
+//
+// Real speckle is correlated, so that several pixels hold the evidence of one. For SAR, the costs
+// are divided by their number while learning, and the final weight is multiplied by it.
+class SpatialEm final : public Solver {
+ public:
+  // `samples` must outlive it. With `shares`, the classes are first fitted to those.
+  SpatialEm(const Samples& samples, const BandScale& scale, ClassModel model, Image shares,
+            const SpatialEmOptions& options);
+
+  const ClassModel& model() const { return model_; }
+  double weight() const { return weight_ * speckle_area_; }
+  // The posterior probability of each class at each sample.
+  const Image& shares() const { return shares_; }
+
+  int Step(int most) override;
+  Measurement Measure() override { return measurement_; }
+  Image Preview() const override;
+
+ private:
+  void FitClasses();
+  void ShareCovariance(Mixture& moments) const;
+  MeanFieldSums UpdateShares(double weight);
+
+  const Samples& samples_;
+  const BandScale& scale_;
+  SpatialEmOptions options_;
+  ClassModel model_;
+  Image shares_;
+  double neighbors_;
+  double weight_;
+  double sample_count_;
+  double speckle_area_;
+  int steps_ = 0;
+  Measurement measurement_;
+};
+
+inline constexpr double kClassVarianceFloor = 1e-4;
+
+}  // namespace gibbs::labeling

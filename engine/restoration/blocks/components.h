@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/core/arithmetic.h"
+#include "engine/core/dct.h"
+
+namespace gibbs::restoration {
+
+// The channels of a picture are much alike, and so are neighbouring slices of a volume. The block
+// priors therefore work on their orthonormal DCT, one flat component at a time.
+struct Component {
+  int channel = 0;  // Its frequency across the channels.
+  int slice = 0;    // Its frequency across the slices [first_slice, first_slice + slices).
+  int first_slice = 0;
+  int slices = 1;
+
+  Image Extract(const Image& image) const {
+    Image mixed({image.width(), image.extent().height}, 1);
+    ForEachPart(image, [&](int y, int row, int part, double weight) {
+      BlendRow(image.Row(row, part), {weight, 1}, image.width(), mixed.Row(y));
+    });
+    return mixed;
+  }
+
+  void Add(const Image& change, double factor, Image& image) const {
+    ForEachPart(image, [&](int y, int row, int part, double weight) {
+      BlendRow(change.Row(y), {factor * weight, 1}, image.width(), image.Row(row, part));
+    });
+  }
+
+ private:
+  template <class Use>
+  void ForEachPart(const Image& image, Use use) const {
+    constexpr int kMostMixed = 32;  // Mixing costs the square of their number.
+    const int first = channel / kMostMixed * kMostMixed;
+    const int count = std::min(kMostMixed, image.channels() - first);
+    const int height = image.extent().height;
+    std::vector<double> weights(static_cast<size_t>(count) * slices);
+    for (int at = 0; at < count * slices; ++at)
+      weights[at] =
+          DctBasis(count, channel - first, at % count) * DctBasis(slices, slice, at / count);
+    ForEachRow({image.width(), height}, count * slices, [&](int y) {
+      for (int at = 0; at < count * slices; ++at)
+        use(y, (first_slice + at / count) * height + y, first + at % count, weights[at]);
+    });
+  }
+};
+
+// A volume is cut into slabs in several ways, and the results are averaged.
+inline int SlabLayouts(Extent extent) { return extent.depth > 1 ? 2 : 1; }
+
+// The components of one of each of the channels' frequencies, through all the layouts.
+inline std::vector<Component> ComponentsOf(Extent extent, int channel) {
+  constexpr int kSlab = 8;
+  std::vector<Component> components;
+  for (int layout = 0; layout < SlabLayouts(extent); ++layout) {
+    for (int start = -layout * kSlab / 2; start < extent.depth; start += kSlab) {
+      const int first = std::max(0, start);
+      const int slices = std::min(extent.depth, start + kSlab) - first;
+      for (int slice = 0; slice < slices; ++slice)
+        components.push_back({channel, slice, first, slices});
+    }
+  }
+  return components;
+}
+
+}  // namespace gibbs::restoration

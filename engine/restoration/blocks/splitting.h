@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/restoration/blocks/frame_prior.h"
+#include "engine/variational/solvers/energy.h"
+#include "engine/variational/solvers/quadratic_fit.h"
+
+namespace gibbs::restoration {
+
+// Minimises data(u) + lambda^2 R(u), for a block prior R of frame_prior.h, by half-quadratic
+// splitting (Geman and Yang 1995). An iteration fits a copy x to the data, held near u by
+// rho |x - u|^2 / 2; u is then x denoised. rho rises through the iterations, and each takes R's
+// weights anew, so energies of different iterations need not fall. Iterations that are not
+// measured only threshold x, which is faster.
+class FrameSplitting final : public variational::EnergySolver {
+ public:
+  struct Schedule {
+    int iterations = 1;
+    int gradient_steps = 1;  // In each.
+
+    // The noise that the first and last iterations remove from x.
+    double first_sigma = 1;
+    double last_sigma = 1;
+
+    // Keeps a Lagrange multiplier, as ADMM does, so that x and u meet at a finite rho.
+    bool augmented = false;
+
+    Shrinkage last_shrinkage = Shrinkage::kQuick;
+  };
+
+  FrameSplitting(const variational::Energy& energy, Image& u, double lambda,
+                 const Schedule& schedule);
+
+  int Step(int most) override;
+  Measurement Measure() override;
+
+ private:
+  void Iterate(bool rough);
+  void FitData(double rho);
+
+  double lambda_;
+  Schedule schedule_;
+  std::optional<variational::QuadraticFit> fit_;  // Unless the data's own proximal map does it.
+  Image lead_;                                    // x less the point that it was held near.
+  Image multiplier_;
+  int steps_ = 0;
+  bool rough_ = false;  // The last iteration was.
+  double prior_energy_ = 0;
+};
+
+}  // namespace gibbs::restoration

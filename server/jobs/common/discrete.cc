@@ -1,0 +1,52 @@
+#include "server/jobs/common/discrete.h"
+
+namespace gibbs::jobs {
+
+absl::StatusOr<MrfOptions> ReadSolverOptions(const v1::Job& job,
+                                             const v1::DiscreteOptions& options) {
+  const MrfOptions result{
+      .solver = static_cast<MrfSolver>(std::max(options.solver(), v1::DISCRETE_SOLVER_AUTO)),
+      .effort = EffortOf(job),
+      .seed = job.options().seed(),
+      .max_iterations = GIBBS_OPTIONAL(options, max_iterations),
+      .tolerance = GIBBS_OPTIONAL(options, tolerance),
+      .change_rate = options.change_rate(),
+      .temperature = options.has_temperature() ? options.temperature() : 1,
+      .start_temperature = GIBBS_OPTIONAL(options, start_temperature),
+      .end_temperature = GIBBS_OPTIONAL(options, end_temperature),
+      .cooling = static_cast<Cooling>(std::max(options.cooling(), v1::COOLING_GEOMETRIC)),
+      .truncate_moves = options.truncate_moves(),
+      .isotropic = options.isotropic(),
+      .confidence = WantsOutput(job, v1::OUTPUT_KIND_CONFIDENCE)};
+  GIBBS_RETURN_IF_ERROR(Prefixed("solver_options.", result.Validate()));
+  return result;
+}
+
+absl::StatusOr<Topology> ChooseGrid(std::optional<int> neighbors, bool volume, Topology fallback) {
+  if (volume) {
+    GIBBS_REQUIRE(neighbors.value_or(6) == 6, "neighbors: a volume has 6, not ", *neighbors);
+    return Topology::kVolume6;
+  }
+  if (!neighbors) return fallback;
+  GIBBS_REQUIRE(neighbors == 4 || neighbors == 8, "neighbors: an image has 4 or 8, not ",
+                *neighbors);
+  return neighbors == 4 ? Topology::kGrid4 : Topology::kGrid8;
+}
+
+absl::StatusOr<Input> OpenLabelMatrix(Intake& intake, std::string field, const v1::Image& image,
+                                      std::optional<int> labels) {
+  GIBBS_ASSIGN_OR_RETURN(Input input, intake.Open(std::move(field), image, Intake::Matrix()));
+  const int64_t size = labels.value_or(std::min(input.extent().width, kMaxLabels));
+  if (input.info().shape != io::Shape{size, size}) {
+    return input.Error("it is ", io::ShapeText(input.info().shape), ", but ", size, " labels need ",
+                       size, " x ", size);
+  }
+  return input;
+}
+
+absl::StatusOr<LabelMatrix> ReadLabelMatrix(const Input& input) {
+  GIBBS_ASSIGN_OR_RETURN(std::vector<double> values, input.ReadMatrix());
+  return LabelMatrix(input.extent().width, std::move(values));
+}
+
+}  // namespace gibbs::jobs

@@ -1,0 +1,100 @@
+#include "server/jobs/common/job.h"
+
+#include <absl/strings/str_join.h>
+
+#include <array>
+
+#include "engine/core/block_pool.h"
+#include "proto/fields.h"
+
+namespace gibbs::jobs {
+namespace {
+
+struct JobKind {
+  v1::Job::KindCase kind;
+  absl::StatusOr<JobPlan> (*plan)(const v1::Job&, Intake&);
+};
+
+constexpr std::array kJobKinds = {
+    JobKind{v1::Job::kDenoise, PlanDenoise},       JobKind{v1::Job::kMrf, PlanMrf},
+    JobKind{v1::Job::kLabel, PlanLabel},           JobKind{v1::Job::kGrabcut, PlanGrabCut},
+    JobKind{v1::Job::kDejpeg, PlanDejpeg},         JobKind{v1::Job::kDeblur, PlanDeblur},
+    JobKind{v1::Job::kSuperres, PlanSuperres},     JobKind{v1::Job::kReconstruct, PlanReconstruct},
+    JobKind{v1::Job::kStereo, PlanStereo},         JobKind{v1::Job::kFlow, PlanFlow},
+    JobKind{v1::Job::kRegister, PlanRegistration},
+};
+
+// A newer client's value or field must not be taken for the default.
+absl::Status CheckKnown(const google::protobuf::Message& message, const std::string& path) {
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  const google::protobuf::UnknownFieldSet& unknown = reflection.GetUnknownFields(message);
+  GIBBS_REQUIRE(unknown.empty(), path, unknown.field(0).number(),
+                ": this server has no field of that number");
+  for (int index = 0; index < message.GetDescriptor()->field_count(); ++index) {
+    const google::protobuf::FieldDescriptor* field = message.GetDescriptor()->field(index);
+    if (field->enum_type() == nullptr || field->is_repeated()) continue;
+    const int value = reflection.GetEnumValue(message, field);
+    GIBBS_REQUIRE(field->enum_type()->FindValueByNumber(value) != nullptr, path, field->name(),
+                  ": ", value, " is not a value of ", field->enum_type()->name());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void JobRun::EndSolve(const SolveSummary& solve) {
+  if (BlockPool* pool = BlockPool::Scope::Current()) pool->Trim();  // Encoders use the heap.
+  summary_.set_solve_seconds(control_->seconds());
+  summary_.set_iterations(control_->iterations());
+  summary_.set_stop_reason(static_cast<v1::StopReason>(solve.stop_reason));
+  SetEnergy(solve.measurement, summary_);
+}
+
+absl::StatusOr<JobPlan> PlanJob(const v1::Job& job, Intake& intake) {
+  const std::string prefix = api::KindName(job) + ".";
+  const auto* row = std::ranges::find(kJobKinds, job.kind_case(), &JobKind::kind);
+  GIBBS_ASSIGN_OR_RETURN(JobPlan plan, Prefixed(prefix, row->plan(job, intake)));
+  plan.run = [prefix, run = std::move(plan.run)](JobRun& state) {
+    return Prefixed(prefix, run(state));
+  };
+  return plan;
+}
+
+std::vector<std::string> JobNames() {
+  std::vector<std::string> names;
+  names.reserve(kJobKinds.size());
+  for (const JobKind& row : kJobKinds)
+    names.push_back(v1::Job::descriptor()->FindFieldByNumber(row.kind)->name());
+  return names;
+}
+
+absl::Status ValidateJob(v1::Job& job) {
+  GIBBS_REQUIRE(job.kind_case() != v1::Job::KIND_NOT_SET, "kind: set one of ",
+                absl::StrJoin(JobNames(), ", "));
+  absl::Status known;
+  api::ForEachMessage(job, "",
+                      [&](const google::protobuf::Message& message, const std::string& path) {
+                        known.Update(CheckKnown(message, path));
+                      });
+  GIBBS_RETURN_IF_ERROR(known);
+  const v1::RunOptions& options = job.options();
+  GIBBS_REQUIRE(!options.has_threads() || options.threads() >= 1,
+                "options.threads: ", options.threads(), " is below 1");
+  GIBBS_REQUIRE(!options.has_time_budget() || options.time_budget() > 0,
+                "options.time_budget: ", options.time_budget(), " is not above 0");
+  GIBBS_REQUIRE(options.preview_interval() >= 0,
+                "options.preview_interval: ", options.preview_interval(), " is not at least 0");
+  return absl::OkStatus();
+}
+
+Effort EffortOf(const v1::Job& job) {
+  if (job.options().effort() == v1::EFFORT_FAST) return Effort::kFast;
+  return job.options().effort() == v1::EFFORT_BEST ? Effort::kBest : Effort::kDefault;
+}
+
+bool WantsOutput(const v1::Job& job, v1::OutputKind kind) {
+  return std::ranges::any_of(job.outputs(),
+                             [kind](const auto& request) { return request.kind() == kind; });
+}
+
+}  // namespace gibbs::jobs

@@ -1,0 +1,227 @@
+#include "server/rpc/session.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include <new>
+
+#include "engine/core/parallel.h"
+#include "proto/fields.h"
+
+namespace gibbs::server {
+namespace {
+
+// Stacks, small tables, and large buffers rounded up to whole huge pages.
+constexpr double kOverheadBytes = 24 * kMebibyte;
+
+v1::Image RawImage(const Image& image) {
+  v1::Image raw;
+  raw.mutable_layout()->set_type(v1::SAMPLE_TYPE_FLOAT32);
+  raw.mutable_layout()->add_shape(image.rows());
+  raw.mutable_layout()->add_shape(image.width());
+  if (image.channels() > 1) raw.mutable_layout()->add_shape(image.channels());
+  io::AppendSamples(image, {}, io::SampleType::kFloat32, {}, *raw.mutable_data());
+  return raw;
+}
+
+// An exception fails its own job and no other.
+template <class Work>
+auto Guarded(Work work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const Cancelled& error) {
+    return absl::CancelledError(error.what());
+  } catch (const std::bad_alloc&) {
+    return Exhausted("the server ran out of memory");
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
+}
+
+}  // namespace
+
+Session::Session(Backend& backend, std::string peer, std::string caller, Listener listener)
+    : backend_(backend),
+      listener_(std::move(listener)),
+      record_{.peer = std::move(peer), .caller = std::move(caller)} {}
+
+Session::~Session() {
+  Record(absl::Status(record_.status));
+  backend_.telemetry.LogJob(record_);
+}
+
+absl::Status Session::Receive(v1::RunRequest request) {
+  return Guarded([&]() -> absl::Status {
+    if (request.has_job()) {
+      GIBBS_REQUIRE(!upload_, "job: a call carries only one");
+      return Begin(std::move(*request.mutable_job()));
+    }
+    GIBBS_REQUIRE(upload_, "job: it must be the first message");
+    if (request.has_finish_now()) {
+      finish_now_ = true;
+      return absl::OkStatus();
+    }
+    GIBBS_REQUIRE(request.has_chunk(), "request: the message is empty");
+    GIBBS_RETURN_IF_ERROR(upload_->Add(request.chunk()));
+    return SubmitIfComplete();
+  });
+}
+
+absl::Status Session::EndOfRequests() {
+  GIBBS_REQUIRE(upload_, "job: the call has no readable job");
+  return upload_->complete() ? absl::OkStatus() : upload_->Incomplete();
+}
+
+absl::Status Session::Begin(v1::Job job) {
+  job_ = std::make_unique<v1::Job>(std::move(job));
+  {
+    const std::scoped_lock lock(mutex_);
+    record_.kind = api::KindName(*job_);
+    GIBBS_RETURN_IF_ERROR(jobs::ValidateJob(*job_));
+    GIBBS_ASSIGN_OR_RETURN(upload_, Upload::Announce(*job_, backend_.limits));
+    GIBBS_ASSIGN_OR_RETURN(ticket_,
+                           backend_.scheduler.Enter(record_.caller, upload_->total_bytes()));
+  }
+  return SubmitIfComplete();
+}
+
+absl::Status Session::SubmitIfComplete() {
+  const std::scoped_lock lock(mutex_);
+  record_.bytes_in = upload_->received_bytes();
+  if (!upload_->complete() || cancelled_) return absl::OkStatus();
+  uploaded_ = true;
+  jobs::Intake intake(backend_.limits.max_pixels, {backend_.limits.max_labels});
+  GIBBS_ASSIGN_OR_RETURN(plan_, jobs::PlanJob(*job_, intake));
+  GIBBS_ASSIGN_OR_RETURN(outputs_, jobs::OutputSet::Match(job_->outputs(), plan_.outputs));
+  record_.pixels = intake.pixels();
+  fixed_bytes_ = static_cast<double>(upload_->total_bytes()) + intake.decoder_bytes() +
+                 outputs_.Bytes() + kOverheadBytes;
+  return Submit();
+}
+
+absl::Status Session::Submit() {
+  const v1::Priority priority = job_->options().priority();
+  return ticket_->Submit(
+      {.priority = priority == v1::PRIORITY_UNSPECIFIED ? v1::PRIORITY_NORMAL : priority,
+       .memory_bytes = fixed_bytes_ + plan_.working_bytes,
+       .urgent = priority == v1::PRIORITY_HIGH,
+       .on_queued =
+           [this](int position) {
+             v1::RunResponse event;
+             event.mutable_queued()->set_position(position);
+             Notify(std::move(event));
+           },
+       .run = [self = shared_from_this()](absl::Duration waited,
+                                          bool crowded) { self->Run(waited, crowded); }});
+}
+
+void Session::Run(absl::Duration waited, bool crowded) {
+  const auto set_running = [this](std::optional<absl::Time> since) {
+    const std::scoped_lock lock(mutex_);
+    running_since_ = since;
+  };
+  set_running(absl::Now());
+  v1::RunResponse started;
+  started.mutable_started();
+  Notify(std::move(started));
+
+  absl::StatusOr<JobResult> result = Guarded([&] { return Execute(crowded); });
+  set_running(std::nullopt);
+  if (absl::IsAborted(result.status())) {
+    const std::scoped_lock lock(mutex_);
+    const absl::Status status = cancelled_ ? absl::CancelledError() : Submit();
+    if (status.ok()) return;
+    result = status;
+  }
+  plan_ = {};
+  job_.reset();
+  {
+    const std::scoped_lock lock(mutex_);
+    record_.queue_seconds = absl::ToDoubleSeconds(waited);
+    if (result.ok()) {
+      result->summary.set_queue_seconds(*record_.queue_seconds);
+      record_.solve_seconds = result->summary.solve_seconds();
+      record_.iterations = result->summary.iterations();
+      for (const v1::Output& output : result->outputs) record_.bytes_out += output.total_size();
+    }
+    ticket_->KeepOnly(record_.bytes_out);
+  }
+  listener_.on_end(std::move(result));
+}
+
+absl::StatusOr<JobResult> Session::Execute(bool crowded) {
+  const v1::RunOptions& options = job_->options();
+  const int threads = std::min(GIBBS_OPTIONAL(options, threads).value_or(kMaxThreads),
+                               crowded ? 1 : backend_.limits.threads);
+  jobs::JobRun run({GIBBS_OPTIONAL(options, time_budget), &finish_now_, MakeObserver()}, outputs_,
+                   plan_.working_bytes, [this] {
+                     for (const api::ImageField& input : api::ImageFields(*job_))
+                       std::string().swap(*input.image->mutable_data());
+                   });
+  absl::Status status;
+  WithThreads(threads, [&] {
+    const CancellationScope cancellation(&cancelled_);
+    const BlockPool::Scope memory(&backend_.blocks);
+    const absl::Cleanup trim = [this] { backend_.blocks.Trim(); };
+    status = plan_.run(run);
+  });
+  plan_.working_bytes = run.working_bytes();
+  GIBBS_RETURN_IF_ERROR(status);
+  run.summary().set_clipped_samples(run.outputs().clipped());
+  run.summary().set_threads(threads);
+  run.summary().set_reserved_bytes(std::ceil(fixed_bytes_ + plan_.working_bytes));
+  return JobResult{std::move(run.outputs()).Take(), std::move(run.summary())};
+}
+
+RunControl::Observer Session::MakeObserver() {
+  if (!listener_.on_event) return nullptr;
+  return [this, interval = GIBBS_OPTIONAL(job_->options(), preview_interval), next_preview = 0.0](
+             const Progress& progress, absl::FunctionRef<Image()> preview) mutable {
+    v1::RunResponse event;
+    v1::Progress& message = *event.mutable_progress();
+    message.set_stage(std::string(progress.stage));
+    message.set_fraction(progress.fraction);
+    message.set_stage_index(progress.stage_index);
+    message.set_job_fraction(progress.job_fraction);
+    message.set_iteration(progress.iteration);
+    message.set_seconds(progress.seconds);
+    jobs::SetEnergy(progress.measurement, message);
+    Notify(std::move(event));
+    if (!interval || progress.seconds < next_preview) return;
+    next_preview = progress.seconds + *interval;
+    v1::RunResponse picture;
+    *picture.mutable_preview() = RawImage(preview());
+    Notify(std::move(picture));
+  };
+}
+
+void Session::Notify(v1::RunResponse event) const {
+  if (listener_.on_event) listener_.on_event(std::move(event));
+}
+
+void Session::Cancel(const absl::Status& reason) {
+  cancelled_ = true;
+  const std::scoped_lock lock(mutex_);
+  if (!recorded_) record_.status.Update(reason);
+  if (ticket_) ticket_->Withdraw();
+}
+
+bool Session::Recall() {
+  const std::scoped_lock lock(mutex_);
+  if (uploaded_ && !ticket_->Withdraw()) return false;
+  cancelled_ = true;
+  return true;
+}
+
+absl::Duration Session::RunningFor(absl::Time now) {
+  const std::scoped_lock lock(mutex_);
+  return now - running_since_.value_or(now);
+}
+
+void Session::Record(const absl::Status& status) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(recorded_, true)) return;
+  record_.status = status;
+  backend_.telemetry.CountJob(record_);
+}
+
+}  // namespace gibbs::server
