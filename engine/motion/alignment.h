@@ -1,34 +1,11 @@
 #pragma once
 
-#include <cmath>
 #include <vector>
 
 #include "engine/core/driver.h"
 #include "engine/motion/homography.h"
 
 namespace gibbs::motion {
-
-// In the order of the API's MotionModel.
-enum class MotionModel { kTranslation = 1, kRigid, kAffine, kProjective, kSpline };
-
-// How well two images agree where they overlap.
-struct Agreement {
-  double correlation = 0;  // Of their gradients' directions.
-  double overlap = 0;      // As a share of the smaller image.
-  double pixels = 0;       // That were compared.
-
-  // Unrelated photographs stay below this, even after a search.
-  bool IsConvincing() const {
-    return overlap >= 0.1 && correlation >= 0.3 + 6 / std::sqrt(pixels + 100);
-  }
-};
-
-struct Alignment {
-  Homography map = Homography::Identity();  // From the fixed image to the moving one.
-  Agreement agreement;
-  double misfit = 0;  // Half the sum of squared residuals, in deviations of the fixed image.
-  int iterations = 0;
-};
 
 // An image prepared for alignment: its standard grey, smoothed, in a pyramid.
 std::vector<Image> AlignmentPyramid(const Image& image);
@@ -50,10 +27,3 @@ int SearchLevel(const std::vector<Image>& fixed, const std::vector<Image>& movin
 double AlignBytes(Extent fixed, Extent moving);
 
 }  // namespace gibbs::motion
-
-// Part of the public API.
-namespace gibbs {
-using motion::Agreement;
-using motion::Alignment;
-using motion::MotionModel;
-}  // namespace gibbs

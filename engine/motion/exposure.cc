@@ -2,28 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "engine/core/arithmetic.h"
+#include "engine/core/checks.h"
 #include "engine/core/magnitude.h"
-#include "engine/core/quantile.h"
+#include "engine/core/statistics.h"
 
 namespace gibbs::motion {
 namespace {
 
-// Of a few thousand pixels of a channel.
-std::vector<float> Sample(const Image& image, int channel) {
-  const int step =
-      1 + static_cast<int>(std::sqrt(static_cast<double>(image.extent().pixels()) / 4000));
-  std::vector<float> values;
-  for (int row = std::min(step, image.rows()) / 2; row < image.rows(); row += step) {
-    for (int x = row % std::min(step, image.width()); x < image.width(); x += step)
-      values.push_back(image.Row(row, channel)[x]);
-  }
-  return values;
-}
+constexpr int kSamples = 4096;   // Of each channel.
+constexpr double kTail = 0.002;  // The share of values at either end that set no scale.
 
 // value * gain + offset.
 struct Tone {
@@ -32,20 +23,16 @@ struct Tone {
 };
 
 // The tone that gives `values` the mean and deviation of `model`.
-Tone Match(const std::vector<float>& values, const std::vector<float>& model) {
-  const auto moments = [](const std::vector<float>& of) {
-    const auto count = static_cast<double>(of.size());
-    const double mean = std::reduce(of.begin(), of.end(), 0.0) / count;
-    double variance = 0;
-    for (const float value : of) variance += (value - mean) * (value - mean) / count;
-    return std::pair(mean, std::sqrt(variance));
-  };
-  const auto [mean, deviation] = moments(values);
-  const auto [model_mean, model_deviation] = moments(model);
+Tone Match(std::vector<float> values, std::vector<float> model) {
+  // The two show slightly different parts of the scene, which alone moves the moments so much.
+  constexpr double kSameGain = 0.08;
+  constexpr double kSameMean = 0.15;  // In deviations.
+  const auto [mean, deviation] = WinsorizedMoments(std::move(values));
+  const auto [model_mean, model_deviation] = WinsorizedMoments(std::move(model));
   const double gain =
       deviation > 1e-6 * std::abs(mean) && model_deviation > 0 ? model_deviation / deviation : 1;
-  // The two show slightly different parts of the scene, which alone moves the moments a little.
-  if (std::abs(gain - 1) < 0.08 && std::abs(mean - model_mean) < 0.15 * model_deviation) return {};
+  if (std::abs(gain - 1) < kSameGain && std::abs(mean - model_mean) < kSameMean * model_deviation)
+    return {};
   return {gain, model_mean - gain * mean};
 }
 
@@ -66,21 +53,40 @@ Image Toned(const Image& image, const std::vector<Tone>& tones) {
 
 }  // namespace
 
+Moments WinsorizedMoments(std::vector<float> values) {
+  const ValueRange range = UsualRange(values, kTail);
+  const auto count = static_cast<double>(values.size());
+  double mean = 0;
+  for (float& value : values)
+    mean += (value = std::clamp(value, range.least, range.greatest)) / count;
+  double variance = 0;
+  for (const float value : values) variance += (value - mean) * (value - mean) / count;
+  return {mean, std::sqrt(variance)};
+}
+
+absl::Status CheckPair(const Image& first, const Image& second, absl::string_view first_field,
+                       absl::string_view second_field) {
+  GIBBS_RETURN_IF_ERROR(CheckFlat(first_field, first));
+  GIBBS_RETURN_IF_ERROR(CheckExtent(second_field, second, first.extent()));
+  GIBBS_RETURN_IF_ERROR(CheckIntensities(first_field, first).status());
+  return CheckIntensities(second_field, second).status();
+}
+
 absl::StatusOr<PicturePair> CommonScale(const Image& first, const Image& second,
                                         absl::string_view first_field,
                                         absl::string_view second_field) {
-  GIBBS_RETURN_IF_ERROR(CheckIntensities(first_field, first).status());
-  GIBBS_RETURN_IF_ERROR(CheckIntensities(second_field, second).status());
+  GIBBS_RETURN_IF_ERROR(CheckPair(first, second, first_field, second_field));
   if (first.channels() != second.channels() || (first.channels() != 1 && first.channels() != 3))
     return CommonScale(Brightness(first), Brightness(second), first_field, second_field);
   std::vector<float> all;
   std::vector<Tone> second_tones;
   for (int channel = 0; channel < first.channels(); ++channel) {
-    const std::vector<float> own = Sample(first, channel);
-    second_tones.push_back(Match(Sample(second, channel), own));
+    const std::vector<float> own = SampleValues(first, channel, {}, kSamples);
+    second_tones.push_back(Match(SampleValues(second, channel, {}, kSamples), own));
     all.insert(all.end(), own.begin(), own.end());
   }
-  ValueRange range{Quantile(all, 0.002), Quantile(all, 0.998)};
+  ValueRange range = UsualRange(all, kTail);
+  // The sample may miss all of a sparse picture.
   if (range.least == range.greatest) range = RangeOf(first);
   const double gain = 255 / std::max({double{range.greatest} - range.least,
                                       1e-6 * std::abs(range.greatest), 1e-30});

@@ -1,9 +1,23 @@
 #pragma once
 
+#include <vector>
+
 #include "engine/core/planes.h"
 #include "engine/core/status.h"
 
 namespace gibbs::motion {
+
+struct Moments {
+  double mean = 0;
+  double deviation = 0;
+};
+
+// Of the values after the few most extreme are moved in to the others, so that no one value counts.
+Moments WinsorizedMoments(std::vector<float> values);
+
+// Two images, not volumes, of one size and with finite values. Errors name the fields.
+absl::Status CheckPair(const Image& first, const Image& second, absl::string_view first_field,
+                       absl::string_view second_field);
 
 // Two pictures of one scene, with 1 or 3 channels, on a scale where the first spans 0 to 255.
 struct PicturePair {

@@ -1,20 +1,9 @@
 #pragma once
 
 #include "engine/core/planes.h"
+#include "engine/motion/flow_model.h"
 
 namespace gibbs::motion {
-
-// The energies of variational flow. Pictures span 0 to 255, and r is a channel of the second
-// picture at x + w less the first at x. In the order of the API's FlowModel.
-enum class FlowModel {
-  // Robust penalties of r and of its gradient, each over the local contrast so that it counts
-  // pixels
-  // (Zimmer, Bruhn and Weickert 2011), plus lambda TV(w), weighted down at the picture's edges.
-  kRobust = 1,
-  kHornSchunck,  // r^2 / 2 + lambda |grad w|^2 / 2
-  kTvL1,         // |r| + lambda (|grad u| + |grad v|)
-  kDiscrete,     // See discrete_flow.h.
-};
 
 // The data term, linearised about a flow, in the form that a primal step of flow_steps.h takes.
 inline constexpr int kDataChannels = 5;
@@ -39,8 +28,3 @@ Image EdgeWeights(FlowModel model, const Image& picture);
 Image Visibility(const FlowPair& pair);
 
 }  // namespace gibbs::motion
-
-// Part of the public API.
-namespace gibbs {
-using motion::FlowModel;
-}  // namespace gibbs

@@ -3,11 +3,9 @@
 #include <Eigen/Core>
 
 #include "engine/motion/interpolation.h"
+#include "engine/motion/motion_model.h"
 
 namespace gibbs::motion {
-
-// Takes (x, y, 1) in one image's pixels to a multiple of the matching point in another's.
-using Homography = Eigen::Matrix3d;
 
 inline Homography Similarity(double scale, double x, double y) {
   return Homography{{scale, 0, x}, {0, scale, y}, {0, 0, 1}};
@@ -43,8 +41,3 @@ inline Image Enlarge(const Image& image, int scale, int margin, Extent extent) {
 }
 
 }  // namespace gibbs::motion
-
-// Part of the public API.
-namespace gibbs {
-using motion::Homography;
-}  // namespace gibbs

@@ -10,6 +10,8 @@
 #include "engine/core/arithmetic.h"
 #include "engine/core/opencv_view.h"
 #include "engine/core/parallel.h"
+#include "engine/core/statistics.h"
+#include "engine/motion/exposure.h"
 
 namespace gibbs::motion {
 
@@ -48,14 +50,18 @@ Image GaussianSmoothed(const Image& image, double deviation) {
 }
 
 Image StandardGrey(const Image& image) {
+  constexpr float kMostDeviations = 16;
   Image grey = Brightness(image);
-  cv::Scalar mean;
-  cv::Scalar deviation;
-  cv::meanStdDev(AsMat(grey), mean, deviation);
-  const bool flat = deviation[0] <= std::max(1e-30, 1e-6 * std::abs(mean[0]));
-  Transform(grey, [centre = static_cast<float>(mean[0]),
-                   gain = flat ? 0 : static_cast<float>(1 / deviation[0])](float value) {
-    return (value - centre) * gain;
+  Moments moments = WinsorizedMoments(SampleValues(grey, 0));
+  if (moments.deviation == 0) {
+    // The sample may miss all of a sparse image.
+    const ValueRange range = RangeOf(grey);
+    moments.deviation = (double{range.greatest} - range.least) / kMostDeviations;
+  }
+  const bool flat = moments.deviation <= std::max(1e-30, 1e-6 * std::abs(moments.mean));
+  Transform(grey, [centre = static_cast<float>(moments.mean),
+                   gain = flat ? 0 : static_cast<float>(1 / moments.deviation)](float value) {
+    return std::clamp((value - centre) * gain, -kMostDeviations, +kMostDeviations);
   });
   return grey;
 }

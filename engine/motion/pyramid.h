@@ -17,7 +17,8 @@ int PyramidLevels(Extent extent, int least_side);
 
 Image GaussianSmoothed(const Image& image, double deviation);
 
-// The image's brightness, with mean 0 and, unless it is flat, deviation 1.
+// The image's brightness, with mean 0 and, unless it is flat, deviation 1. Outliers move neither,
+// and are clipped.
 Image StandardGrey(const Image& image);
 
 }  // namespace gibbs::motion

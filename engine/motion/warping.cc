@@ -61,6 +61,10 @@ class LevelSolver final : public Solver {
         terms_(first.extent(), kDataChannels) {}
 
   int Step(int /*most*/) override {
+    if (steps_ == 0) {
+      start_energy_ = Measure().energy();
+      start_ = flow().Clone();
+    }
     if (!data_energy_) Linearize();
     data_energy_.reset();
     IterateFlow(prior_, terms_, plan_.iterations, wavefront_);
@@ -73,7 +77,12 @@ class LevelSolver final : public Solver {
 
   Measurement Measure() override {
     if (!data_energy_) Linearize();
-    return {*data_energy_, prior_.Energy(flow())};
+    const Measurement present{*data_energy_, prior_.Energy(flow())};
+    if (start_.empty() || present.energy() <= start_energy_) return present;
+    // Neither a linearised step nor a median is sure to descend.
+    flow() = std::exchange(start_, {});
+    data_energy_.reset();
+    return Measure();
   }
 
   Image Preview() const override { return Thumbnail(wavefront_.primal(), std::identity()); }
@@ -99,6 +108,8 @@ class LevelSolver final : public Solver {
   Image warped_;
   Image inside_;
   std::optional<double> data_energy_;  // Set while the terms are those of the present flow.
+  Image start_;
+  double start_energy_ = 0;
   int steps_ = 0;
 };
 
@@ -131,6 +142,8 @@ WarpingResult SolveByWarping(const PicturePair& pair, const WarpingOptions& opti
       AdoptFarMatches(Brightness(firsts[level]), Brightness(seconds[level]),
                       options.effort == Effort::kBest ? 40 : 16, result.flow);
     const LevelPlan plan = PlanFor(options, level);
+    // Each level takes about three times as long as the one before.
+    const JobShare share(control, 2 / (std::pow(3, level - finest + 1) - 1));
     // Edges guide the prior and the medians; at full size, unsmoothed.
     LevelSolver solver(firsts[level], seconds[level], level == 0 ? pair.first : firsts[level],
                        std::move(result.flow), options, plan);
@@ -144,7 +157,7 @@ WarpingResult SolveByWarping(const PicturePair& pair, const WarpingOptions& opti
 
 double WarpingBytes(Extent extent, int channels) {
   // Three pyramids, the second picture padded and warped, the terms, and the filters' copies.
-  return Interpolator::Bytes(extent, 6 * channels + kDataChannels + 12) +
+  return Interpolator::Bytes(extent, 6 * channels + kDataChannels + 14) +
          variational::Wavefront::Bytes(extent, 2);
 }
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <opencv2/imgproc.hpp>
 #include <vector>
 
+#include "engine/core/opencv_view.h"
 #include "engine/core/parallel.h"
 #include "engine/core/tiles.h"
 
@@ -62,10 +64,6 @@ HWY_INLINE Floats Median(const float* centre, const std::vector<Neighbor>& neigh
     median = hn::Min(median, hn::IfThenElse(sample >= low, sample, high));
   }
   return median;
-}
-
-HWY_INLINE Floats MedianOf(Floats a, Floats b, Floats c) {
-  return hn::Max(hn::Min(a, b), hn::Min(hn::Max(a, b), c));
 }
 
 }  // namespace
@@ -132,35 +130,6 @@ void WeightedMedianOfTile(const Image& values, const Image& guide, const Image& 
   }
 }
 
-// Columns are sorted first. The first and last pixels take the median of their own column.
-void Median3x3Row(const Image& values, int row, int channel, Image& result) {
-  const int width = values.width();
-  const float* above = values.Row(std::max(row - 1, 0), channel);
-  const float* own = values.Row(row, channel);
-  const float* below = values.Row(std::min(row + 1, values.rows() - 1), channel);
-  float* to = result.Row(row, channel);
-  for (int x = 0; x < width; x += kFloatLanes) {
-    std::array<Floats, 3> lows;
-    std::array<Floats, 3> middles;
-    std::array<Floats, 3> highs;
-    for (int i = 0; i < 3; ++i) {
-      const Floats a = Load(above + x + i - 1);
-      const Floats b = Load(own + x + i - 1);
-      const Floats c = Load(below + x + i - 1);
-      lows[i] = hn::Min(hn::Min(a, b), c);
-      middles[i] = MedianOf(a, b, c);
-      highs[i] = hn::Max(hn::Max(a, b), c);
-    }
-    Store(ZeroFrom(width, x,
-                   MedianOf(hn::Max(hn::Max(lows[0], lows[1]), lows[2]),
-                            MedianOf(middles[0], middles[1], middles[2]),
-                            hn::Min(hn::Min(highs[0], highs[1]), highs[2]))),
-          to + x);
-  }
-  for (const int x : {0, width - 1})
-    to[x] = hn::GetLane(MedianOf(Splat(above[x]), Splat(own[x]), Splat(below[x])));
-}
-
 }  // namespace gibbs::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -168,7 +137,6 @@ HWY_AFTER_NAMESPACE();
 namespace gibbs::motion {
 
 HWY_EXPORT(WeightedMedianOfTile);
-HWY_EXPORT(Median3x3Row);
 
 Image WeightedMedian(const Image& values, const Image& guide, const Image& trust,
                      const MedianWindow& window) {
@@ -182,9 +150,8 @@ Image WeightedMedian(const Image& values, const Image& guide, const Image& trust
 
 Image Median3x3(const Image& values) {
   Image result(values.extent(), values.channels());
-  ForEachRow(values.extent(), 2 * values.channels(), [&](int row) {
-    for (int channel = 0; channel < values.channels(); ++channel)
-      HWY_DYNAMIC_DISPATCH(Median3x3Row)(values, row, channel, result);
+  ParallelFor(values.channels(), [&](int channel) {
+    cv::medianBlur(AsMat(values, channel), AsMat(result, channel), 3);
   });
   return result;
 }

@@ -7,6 +7,7 @@
 
 #include "engine/core/arithmetic.h"
 #include "engine/core/parallel.h"
+#include "engine/motion/discrete_flow.h"
 #include "engine/motion/interpolation.h"
 #include "engine/motion/warping.h"
 
@@ -73,6 +74,7 @@ absl::Status FlowOptions::Validate() const {
 absl::StatusOr<FlowResult> ComputeFlow(const Image& first, const Image& second,
                                        const FlowOptions& options, RunControl& control) {
   GIBBS_RETURN_IF_ERROR(options.Validate());
+  GIBBS_RETURN_IF_ERROR(motion::CheckPair(first, second, "first", "second"));
   const bool grey =
       options.ChooseModel() == FlowModel::kRobust && options.solver.effort == Effort::kFast;
   GIBBS_ASSIGN_OR_RETURN(

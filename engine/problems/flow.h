@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "engine/motion/discrete_flow.h"
-#include "engine/motion/flow_terms.h"
+#include "engine/motion/flow_model.h"
 
 namespace gibbs {
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/core/arithmetic.h"
+#include "engine/core/checks.h"
 #include "engine/core/magnitude.h"
 #include "engine/motion/spline.h"
 
@@ -39,6 +40,8 @@ absl::Status RegistrationOptions::Validate() const {
 absl::StatusOr<Registration> Register(const Image& fixed, const Image& moving,
                                       const RegistrationOptions& options, RunControl& control) {
   GIBBS_RETURN_IF_ERROR(options.Validate());
+  GIBBS_RETURN_IF_ERROR(CheckFlat("fixed", fixed));
+  GIBBS_RETURN_IF_ERROR(CheckFlat("moving", moving));
   GIBBS_RETURN_IF_ERROR(CheckIntensities("fixed", fixed).status());
   GIBBS_RETURN_IF_ERROR(CheckIntensities("moving", moving).status());
   std::array<std::vector<Image>, 2> pyramids;

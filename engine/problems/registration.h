@@ -4,7 +4,7 @@
 
 #include "engine/core/driver.h"
 #include "engine/core/status.h"
-#include "engine/motion/alignment.h"
+#include "engine/motion/motion_model.h"
 
 namespace gibbs {
 

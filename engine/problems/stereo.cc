@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <opencv2/calib3d.hpp>
 #include <utility>
 #include <vector>
 
@@ -12,11 +11,14 @@
 #include "engine/core/magnitude.h"
 #include "engine/core/opencv_view.h"
 #include "engine/core/quantile.h"
+#include "engine/core/statistics.h"
 #include "engine/motion/exposure.h"
 #include "engine/motion/pyramid.h"
 #include "engine/motion/weighted_median.h"
+#include "engine/stereo/birchfield_tomasi.h"
 #include "engine/stereo/occlusions.h"
 #include "engine/stereo/slanted_planes.h"
+#include "engine/stereo/view_matching.h"
 
 namespace gibbs {
 namespace {
@@ -50,9 +52,9 @@ stereo::MatchOptions RobustOptions(const StereoOptions& options) {
 
 absl::StatusOr<StereoResult> MatchClassic(const Image& left, const Image& right,
                                           const StereoOptions& options, RunControl& control) {
-  GIBBS_RETURN_IF_ERROR(CheckIntensities("left", left).status());
-  GIBBS_RETURN_IF_ERROR(CheckIntensities("right", right).status());
-  const ValueRange values = RangeOf(left);
+  GIBBS_REQUIRE(left.channels() == right.channels(), "right: it has ", right.channels(),
+                " channels, but left has ", left.channels());
+  const ValueRange values = UsualRange(left);
   const double level =
       (double{values.greatest} - values.least) / 255;  // One of 255 over the image's range.
   const int power = options.cost_power.value_or(options.prior == StereoPrior::kQuadratic ? 2 : 1);
@@ -65,7 +67,7 @@ absl::StatusOr<StereoResult> MatchClassic(const Image& left, const Image& right,
   GIBBS_ASSIGN_OR_RETURN(
       const Model model,
       Model::Create({.unary = Costs(stereo::BirchfieldTomasi(left, right, result.range, costs)),
-                     .pairwise = result.prior.Matrix(result.range.count()),
+                     .pairwise = stereo::PriorMatrix(result.prior, result.range.count()),
                      .weights = Costs(stereo::ContrastWeights(left, costs))}));
   GIBBS_ASSIGN_OR_RETURN(MrfResult solved, SolveMrf(model, options.solver, {}, control));
   result.disparity = Image(left.extent(), 1);
@@ -107,17 +109,15 @@ absl::StatusOr<std::array<stereo::ViewMatch, 2>> MatchRoughly(const motion::Pict
 // The least and greatest disparity of even small patches whose clear matches agree. None
 // if there is no such patch.
 std::vector<double> SurfaceEnds(const stereo::ViewMatch& match, const Image& valid) {
-  constexpr int16_t kUnsure = INT16_MIN;
   constexpr double kClear = 0.15;
   constexpr int kSpeckPixels = 20;
-  cv::Mat disparities;
-  AsMat(match.disparity).convertTo(disparities, CV_16S);
-  disparities.setTo(kUnsure, AsMat(valid).mul(AsMat(match.distinctness)) < kClear);
-  cv::filterSpeckles(disparities, kUnsure, kSpeckPixels, 1);
-  const cv::Mat kept = disparities != kUnsure;
+  Image clear = valid.Clone();
+  AsMat(clear).setTo(0, AsMat(match.distinctness) < kClear);
+  stereo::RemoveSpeckles(match.disparity, kSpeckPixels, clear);
+  const cv::Mat kept = AsMat(clear) > 0;
   if (cv::countNonZero(kept) == 0) return {};
   std::vector<double> ends(2);
-  cv::minMaxLoc(disparities, ends.data(), &ends[1], nullptr, nullptr, kept);
+  cv::minMaxLoc(AsMat(match.disparity), ends.data(), &ends[1], nullptr, nullptr, kept);
   return ends;
 }
 
@@ -262,7 +262,13 @@ absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Imag
 
 absl::StatusOr<StereoResult> MatchStereo(const Image& left, const Image& right,
                                          const StereoOptions& options, RunControl& control) {
+  GIBBS_RETURN_IF_ERROR(motion::CheckPair(left, right, "left", "right"));
   GIBBS_RETURN_IF_ERROR(options.Validate(left.extent()));
+  if (!options.range) {
+    StereoOptions ranged = options;
+    GIBBS_ASSIGN_OR_RETURN(ranged.range, EstimateDisparities(left, right));
+    return MatchStereo(left, right, ranged, control);
+  }
   return (options.ChooseModel() == StereoModel::kClassic ? MatchClassic : MatchRobustly)(
       left, right, options, control);
 }

@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "engine/mrf/solve.h"
-#include "engine/stereo/birchfield_tomasi.h"
-#include "engine/stereo/view_matching.h"
+#include "engine/stereo/disparity.h"
 
 namespace gibbs {
 
@@ -47,7 +46,7 @@ struct StereoResult {
 // The disparities of what can be matched in small copies of the pair, and some to spare.
 absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Image& right);
 
-// The images are rectified and of one size, and the options have a range.
+// The images are rectified and of one size. An unset range is estimated.
 absl::StatusOr<StereoResult> MatchStereo(const Image& left, const Image& right,
                                          const StereoOptions& options, RunControl& control);
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "engine/core/parallel.h"
+#include "engine/mrf/edge_weights.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/stereo/birchfield_tomasi.cc"
@@ -89,21 +90,18 @@ Image BirchfieldTomasi(const Image& left, const Image& right, DisparityRange ran
 }
 
 Image ContrastWeights(const Image& left, const ClassicCosts& costs) {
-  Image weights(left.extent(), 2);
   const double threshold = left.channels() * costs.contrast * costs.contrast;
-  ForEachRow(left.extent(), 2 * left.channels(), [&](int row) {
-    for (int axis = 0; axis < 2; ++axis) {
-      const mrf::NeighborSpan span = mrf::Neighbors(left.extent(), row, mrf::kImageOffsets[axis]);
-      for (int x = span.begin; x < span.end; ++x) {
-        double square = 0;
-        for (int channel = 0; channel < left.channels(); ++channel)
-          square += std::pow(
-              double{left.Row(row, channel)[x]} - left.Row(span.row, channel)[x + 1 - axis], 2);
-        weights.Row(row, axis)[x] = square < threshold ? static_cast<float>(costs.boost) : 1;
-      }
-    }
-  });
-  return weights;
+  return mrf::EdgeWeights(
+      left.extent(), Topology::kGrid4, {}, [&](const mrf::EdgeRow& edges, float* weights) {
+        for (int x = edges.span.begin; x < edges.span.end; ++x) {
+          double square = 0;
+          for (int channel = 0; channel < left.channels(); ++channel)
+            square += std::pow(double{left.Row(edges.row, channel)[x]} -
+                                   left.Row(edges.span.row, channel)[x + edges.offset.dx],
+                               2);
+          weights[x] = square < threshold ? static_cast<float>(costs.boost) : 1;
+        }
+      });
 }
 
 }  // namespace gibbs::stereo

@@ -3,16 +3,9 @@
 #include <cstdint>
 
 #include "engine/core/tiles.h"
+#include "engine/stereo/disparity.h"
 
 namespace gibbs::stereo {
-
-// Both ends are included.
-struct DisparityRange {
-  int least = 0;
-  int greatest = 0;
-
-  int count() const { return greatest - least + 1; }
-};
 
 // The costs of a part of an image, with each pixel's labels side by side.
 class CostVolume {
@@ -56,8 +49,3 @@ class CostVolume {
 };
 
 }  // namespace gibbs::stereo
-
-// Part of the public API.
-namespace gibbs {
-using stereo::DisparityRange;
-}  // namespace gibbs

@@ -4,8 +4,12 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <opencv2/calib3d.hpp>
+#include <vector>
 
+#include "engine/core/opencv_view.h"
 #include "engine/core/parallel.h"
+#include "engine/core/tiles.h"
 
 namespace gibbs::stereo {
 
@@ -24,6 +28,22 @@ Image CheckLeftRight(const Image& disparity, const Image& other_view, int direct
     }
   });
   return valid;
+}
+
+void RemoveSpeckles(const Image& disparity, int most_pixels, Image& valid) {
+  constexpr int16_t kInvalid = INT16_MIN;
+  constexpr int kSteps = 4;  // Of a pixel.
+  // OpenCV holds coordinates in 16 bits, so it gets tiles.
+  const std::vector<Tile> tiles = Tiles(disparity.extent(), {4096, 256});
+  ParallelFor(static_cast<int>(tiles.size()), [&](int index) {
+    const auto [left, top, size] = tiles[index];
+    const cv::Rect tile(left, top, size.width, size.height);
+    cv::Mat steps;
+    AsMat(disparity)(tile).convertTo(steps, CV_16S, kSteps);
+    steps.setTo(kInvalid, AsMat(valid)(tile) == 0);
+    cv::filterSpeckles(steps, kInvalid, most_pixels, kSteps);
+    AsMat(valid)(tile).setTo(0, steps == kInvalid);
+  });
 }
 
 void FillFromBehind(const Image& valid, Image& disparity) {

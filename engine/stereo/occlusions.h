@@ -10,6 +10,10 @@ namespace gibbs::stereo {
 // 0.
 Image CheckLeftRight(const Image& disparity, const Image& other_view, int direction);
 
+// Sets `valid` to 0 in each connected patch of at most so many pixels, where neighbours connect if
+// both are valid and their disparities differ by at most 1.
+void RemoveSpeckles(const Image& disparity, int most_pixels, Image& valid);
+
 // Gives each pixel whose `valid` is 0 the lesser of the nearest valid disparities in its row, since
 // what one camera cannot see lies behind.
 void FillFromBehind(const Image& valid, Image& disparity);

@@ -16,7 +16,8 @@ namespace gibbs::stereo {
 namespace {
 
 constexpr int64_t kMostCells = 40 << 20;
-constexpr int kOverlap = 32;  // Aggregation and the prior reach little further.
+constexpr double kUnmatchedCost = 27;  // Above that of any match.
+constexpr int kOverlap = 32;           // Aggregation and the prior reach little further.
 
 Extent LargestTile(Extent extent, int labels) {
   if (!NeedsTiles(extent, labels)) return extent;
@@ -55,6 +56,13 @@ absl::StatusOr<ViewMatch> MatchView(const StereoSearch& search, const MatchOptio
   MrfOptions solver = options.solver;
   solver.confidence = false;
   const std::vector<Tile> tiles = Tiles(extent, LargestTile(extent, options.range.count()));
+  // The pixels of tiles that are still to come are unmatched.
+  double unmatched = 0;
+  for (const Tile& tile : tiles)
+    unmatched += static_cast<double>(Widened(tile, kOverlap, extent).size.pixels());
+  Stage stage(control, "matching");
+  const auto preview = [&] { return Thumbnail(match.disparity, std::identity()); };
+  stage.Report(0, {kUnmatchedCost * unmatched}, preview);
   for (int done = 0; const Tile& tile : tiles) {
     const Tile region = Widened(tile, kOverlap, extent);
     const DisparityRange range = Narrowed(options.range, rough, region, extent);
@@ -66,8 +74,8 @@ absl::StatusOr<ViewMatch> MatchView(const StereoSearch& search, const MatchOptio
     RunControl quiet = control.Quiet();
     GIBBS_ASSIGN_OR_RETURN(
         const MrfResult picked,
-        smooth ? PickSmoothly(volume, search.own.edges, options.prior.Matrix(range.count()), solver,
-                              tiles.size() == 1 ? control : quiet)
+        smooth ? PickSmoothly(volume, search.own.edges, PriorMatrix(options.prior, range.count()),
+                              solver, quiet)
                : PickCheapest(volume));
     ForEachRow(tile.size, 8, [&](int row) {
       const int y = tile.top + row;
@@ -84,10 +92,10 @@ absl::StatusOr<ViewMatch> MatchView(const StereoSearch& search, const MatchOptio
     match.summary.stop_reason = interruption.value_or(picked.summary.stop_reason);
     match.solvers = picked.solvers;
     control.AddIterations(smooth ? quiet.iterations() : 1);
-    if (tiles.size() > 1 || !smooth)
-      Stage(control, "matching").Report(++done / static_cast<double>(tiles.size()), energy, [&] {
-        return Thumbnail(match.disparity, std::identity());
-      });
+    unmatched -= static_cast<double>(region.size.pixels());
+    Measurement present = energy;
+    present.data_energy += kUnmatchedCost * unmatched;
+    stage.Report(++done / static_cast<double>(tiles.size()), present, preview);
   }
   return match;
 }

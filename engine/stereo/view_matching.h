@@ -7,16 +7,9 @@
 
 namespace gibbs::stereo {
 
-// weight * min(|a - b|^power, limit) between the disparities of neighbours.
-struct DisparityPrior {
-  double weight = 0;
-  int power = 1;
-  double limit = 1;
-
-  LabelMatrix Matrix(int labels) const {
-    return LabelMatrix::Truncated(labels, weight, power, limit);
-  }
-};
+inline LabelMatrix PriorMatrix(const DisparityPrior& prior, int labels) {
+  return LabelMatrix::Truncated(labels, prior.weight, prior.power, prior.limit);
+}
 
 struct MatchOptions {
   DisparityRange range;
@@ -43,8 +36,3 @@ absl::StatusOr<ViewMatch> MatchView(const StereoSearch& search, const MatchOptio
 double MatchViewBytes(Extent extent, const MatchOptions& options);
 
 }  // namespace gibbs::stereo
-
-// Part of the public API.
-namespace gibbs {
-using stereo::DisparityPrior;
-}  // namespace gibbs

@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "engine/core/arithmetic.h"
+#include "engine/motion/exposure.h"
 #include "engine/motion/homography.h"
 #include "engine/motion/pyramid.h"
 #include "engine/motion/weighted_median.h"
 #include "engine/problems/flow.h"
 #include "engine/problems/stereo.h"
 #include "engine/stereo/aggregation.h"
+#include "engine/stereo/view_matching.h"
 #include "engine/variational/operators/window.h"
 #include "tests/support/scenes.h"
 #include "tests/support/variants.h"
@@ -128,6 +130,30 @@ TEST(Correspondence, IsRightOnEachInstructionSetAndTheSameOnAnyThreads) {
     EXPECT_TRUE(SameOnAnyThreads(flow));
     EXPECT_TRUE(SameOnAnyThreads(stereo));
   }
+}
+
+TEST(Correspondence, RefusesImagesThatDoNotPair) {
+  const Image image = WhiteNoise({20, 10}, 1, 1);
+  Image spoiled = image.Clone();
+  spoiled.Row(3)[4] = NAN;
+  RunControl control;
+  for (const Image& other : {Image(), Image({20, 9}, 1), Image({20, 10, 2}, 1), spoiled.Clone()}) {
+    EXPECT_TRUE(absl::IsInvalidArgument(ComputeFlow(image, other, {}, control).status()));
+    EXPECT_TRUE(absl::IsInvalidArgument(MatchStereo(other, image, {}, control).status()));
+    EXPECT_TRUE(absl::IsInvalidArgument(EstimateDisparities(image, other).status()));
+  }
+  EXPECT_FALSE(
+      MatchStereo(image, WhiteNoise({20, 10}, 3, 1), {StereoModel::kClassic}, control).ok());
+}
+
+TEST(Stereo, EstimatesAnUnsetRangeOfAVeryTallPair) {
+  constexpr Extent kSize{20, 33000};
+  const PicturePair views = Moved(kSize, -2, 0);
+  RunControl control;
+  const StereoResult result =
+      MatchStereo(views.first, views.second, {.solver = {.effort = Effort::kFast}}, control)
+          .value();
+  EXPECT_LT(RootMeanSquare(result.disparity, Constant(kSize, {2})), 0.3);
 }
 
 TEST(Stereo, TilesLeaveNoSeams) {
