@@ -96,16 +96,16 @@ class BitFlood {
 
   template <bool kAlong>
   void Spread(ptrdiff_t at, uint64_t bits, Front& next) {
-    // Arcs that end in the same row are joined first: the slice before, three rows, the slice
-    // after.
-    const std::array<ptrdiff_t, 5> shifts = {-height_ * words_per_row_, -words_per_row_, 0,
-                                             words_per_row_, height_ * words_per_row_};
-    std::array<uint64_t, 5> reached{};
-#pragma GCC unroll 8
+    // Arcs that end in the same row are joined first: three rows in each of three slices.
+    const auto row_at = [&](int line) {
+      return at + ((line / 3 - 1) * height_ + line % 3 - 1) * words_per_row_;
+    };
+    std::array<uint64_t, 9> reached{};
+#pragma GCC unroll 26
     for (int arc = 0; arc < kArcs; ++arc) {
       const Offset step = ArcOffset(kTopology, kAlong ? arc : arc ^ 1);
-      const int line = 2 + step.dy + 2 * step.dz;
-      const ptrdiff_t target = at + shifts[line];
+      const int line = 4 + step.dy + 3 * step.dz;
+      const ptrdiff_t target = row_at(line);
       const uint64_t leaving = kAlong ? bits & words_[at].open[arc] : bits;
       const uint64_t moved = step.dx == 0 ? leaving : (step.dx > 0 ? leaving << 1 : leaving >> 1);
       reached[line] |= kAlong ? moved : moved & words_[target].open[arc];
@@ -116,10 +116,12 @@ class BitFlood {
               next);
       }
     }
-    constexpr int kFirstLine = kTopology == Topology::kVolume6 ? 0 : 1;
-#pragma GCC unroll 5
-    for (int line = kFirstLine; line < 5 - kFirstLine; ++line)
-      Reach(at + shifts[line], reached[line], next);
+#pragma GCC unroll 9
+    for (int line = 0; line < 9; ++line) {
+      if (line / 3 == 1 || kTopology == Topology::kVolume26 ||
+          (IsVolume(kTopology) && line % 3 == 1))
+        Reach(row_at(line), reached[line], next);
+    }
   }
 
   ptrdiff_t height_;

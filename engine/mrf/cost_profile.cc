@@ -1,6 +1,5 @@
 #include "engine/mrf/cost_profile.h"
 
-#include <bit>
 #include <cmath>
 
 #include "engine/core/parallel.h"
@@ -17,14 +16,6 @@ namespace gibbs::mrf::HWY_NAMESPACE {
 GIBBS_USE_SIMD_VOCABULARY;
 
 namespace {
-
-// Adds floor(log2(value)) to the typical value's sums, if the value is positive and finite.
-HWY_INLINE void CountExponent(double value, CostSummary& summary) {
-  const bool counted = value > 0 && value < kForbidden;
-  const auto exponent = static_cast<int>(std::bit_cast<uint64_t>(value) >> 52) - 1023;
-  summary.exponent_sum += counted ? exponent : 0;
-  summary.exponent_count += counted ? 1 : 0;
-}
 
 template <class T>
 void SummarizeUnaryRow(const Planes<T>& unary, int row, CostSummary& total) {
@@ -65,26 +56,55 @@ void SummarizeUnaryRow(const Planes<T>& unary, int row, CostSummary& total) {
       summary.total += minimum;
       summary.total_magnitude += std::abs(minimum);
       summary.greatest = std::max(summary.greatest, lanes[2][lane] - minimum);
-      CountExponent(lanes[1][lane] - minimum, summary);
+      summary.CountExponent(lanes[1][lane] - minimum);
     }
   }
   total += summary;
 }
 
+// A row's padding is zero, which counts for nothing.
 template <class T>
 void SummarizeWeightRow(const Planes<T>& weights, int row, CostSummary& total) {
+  constexpr hn::ScalableTag<T> kTag;
+  constexpr hn::RebindToSigned<decltype(kTag)> kBitsTag;
+  constexpr int kLanes = hn::MaxLanes(kTag);
+  constexpr int kRun = 256;  // Short enough for the exponents' sums to fit their lanes.
+  const auto zero = hn::Zero(kTag);
+  const auto limit = hn::Set(kTag, std::min<double>(kMaxCost, std::numeric_limits<T>::max()));
   CostSummary summary;
   for (int channel = 0; channel < weights.channels(); ++channel) {
     const T* values = weights.Row(row, channel);
-    for (int x = 0; x < weights.width(); ++x) {
-      const double weight = values[x];
-      if (!(weight >= 0 && weight <= kMaxCost) && !summary.invalid) summary.invalid = {row, x};
-      summary.integers &= weight == std::floor(weight);
-      summary.total += weight;
-      summary.greatest = std::max(summary.greatest, weight);
-      CountExponent(weight, summary);
+    auto least = zero;
+    auto greatest = zero;
+    auto integer = hn::FirstN(kTag, kLanes);
+    std::array<double, kLanes> sums{};
+    for (int start = 0; start < weights.width(); start += kRun) {
+      auto exponents = hn::Zero(kBitsTag);
+      for (int x = start; x < std::min(weights.width(), start + kRun); x += kLanes) {
+        const auto weight = hn::Load(kTag, values + x);
+        const auto size = hn::Abs(weight);
+        if (!hn::AllTrue(kTag, size <= limit) && !summary.invalid) {
+          summary.invalid = {row,
+                             x + static_cast<int>(hn::FindFirstTrue(kTag, hn::Not(size <= limit)))};
+        }
+        least = hn::Min(least, weight);
+        greatest = hn::Max(greatest, size);
+        integer = hn::And(integer, hn::Round(weight) == weight);
+        exponents = exponents +
+                    hn::ShiftRight<std::numeric_limits<T>::digits - 1>(hn::BitCast(kBitsTag, size));
+        summary.exponent_count += static_cast<int64_t>(hn::CountTrue(kTag, size > zero));
+        for (int lane = 0; lane < kLanes; ++lane) sums[lane] += values[x + lane];
+      }
+      summary.exponent_sum += static_cast<double>(hn::GetLane(hn::SumOfLanes(kBitsTag, exponents)));
     }
+    for (const double sum : sums) summary.total += sum;
+    summary.integers &= hn::AllTrue(kTag, integer);
+    summary.has_negative |= !hn::AllFalse(kTag, least < zero);
+    summary.greatest =
+        std::max<double>(summary.greatest, hn::GetLane(hn::MaxOfLanes(kTag, greatest)));
   }
+  constexpr double kExponentBias = std::numeric_limits<T>::max_exponent - 1;
+  summary.exponent_sum -= kExponentBias * static_cast<double>(summary.exponent_count);
   total += summary;
 }
 
@@ -125,6 +145,7 @@ CostSummary& CostSummary::operator+=(const CostSummary& later) {
   greatest = std::max(greatest, later.greatest);
   exponent_sum += later.exponent_sum;
   exponent_count += later.exponent_count;
+  has_negative |= later.has_negative;
   has_forbidden |= later.has_forbidden;
   if (!invalid) invalid = later.invalid;
   if (!infeasible) infeasible = later.infeasible;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 
@@ -21,9 +22,10 @@ struct CostSummary {
   // Unary: the sum of each node's least cost. Weights: their sum.
   double total = 0;
   double total_magnitude = 0;
-  // Unary: the widest range of one node's finite costs. Weights: the greatest.
+  // Unary: the widest range of one node's finite costs. Weights: the greatest size.
   double greatest = 0;
-  // Unary: of the gap between a node's two least costs. Weights: of those above zero.
+  bool has_negative = false;  // Of weights.
+  // Unary: of the gap between a node's two least costs. Weights: of the sizes above zero.
   double exponent_sum = 0;
   int64_t exponent_count = 0;
   bool has_forbidden = false;
@@ -31,6 +33,13 @@ struct CostSummary {
   std::optional<NodePosition> invalid;
   std::optional<NodePosition> infeasible;
 
+  // Adds floor(log2(value)) to the typical value's sums, if the value is positive and finite.
+  void CountExponent(double value) {
+    const bool counted = value > 0 && value < kForbidden;
+    const auto exponent = static_cast<int>(std::bit_cast<uint64_t>(value) >> 52) - 1023;
+    exponent_sum += counted ? exponent : 0;
+    exponent_count += counted ? 1 : 0;
+  }
   // Zero when there is nothing to average.
   double Typical() const;
   CostSummary& operator+=(const CostSummary& later);
@@ -39,11 +48,25 @@ struct CostSummary {
 CostSummary SummarizeUnary(const Costs& unary);
 CostSummary SummarizeWeights(const Costs& weights);
 
+// The edges' weighted costs. An edge's range is its greatest finite cost less its least.
+struct EdgeSummary {
+  bool integers = true;
+  bool has_forbidden = false;
+  // Two labels, and every edge has cost(0, 0) + cost(1, 1) <= cost(0, 1) + cost(1, 0).
+  bool submodular = false;
+  double least_total = 0;      // The sum of each edge's least cost,
+  double least_magnitude = 0;  // and of the sizes of those.
+  double range_total = 0;
+  double greatest_range = 0;
+  double typical_range = 0;
+  double typical_step = 0;  // From an edge's least cost to its next.
+};
+
 // What solvers need in order to choose their arithmetic.
 struct CostProfile {
   CostSummary unary;
   CostSummary weights;
-  bool integer_matrix = true;
+  EdgeSummary edges;
   // Differences of cost smaller than this may be rounded inside a solver.
   double resolution = 1;
   bool resolution_given = false;
@@ -51,10 +74,10 @@ struct CostProfile {
   double hard_cost = 0;
   // The energy with every term at its own minimum: a lower bound.
   double constant = 0;
-  // The most edges at one node.
+  // The most edges at one node. A label cost counts as one.
   int degree = 0;
 
-  bool integers() const { return unary.integers && weights.integers && integer_matrix; }
+  bool integers() const { return unary.integers && edges.integers; }
 };
 
 }  // namespace gibbs::mrf

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/core/parallel.h"
+
 namespace gibbs::mrf {
 
 CutScale ChooseCutScale(const Model& model, int least_bytes) {
   const CostProfile& profile = model.profile();
   const double nodes = static_cast<double>(model.extent().pixels());
-  const double terms = nodes * (1 + profile.degree);
-  const double finite = profile.weights.greatest * model.pairwise().cap();
+  const EdgeSummary& edges = profile.edges;
   // A forbidden pair must outweigh all finite terms together, since a cut may span the image.
-  const double all_terms =
-      nodes * profile.unary.greatest + profile.weights.total * model.pairwise().cap();
-  const double wanted = model.pairwise().has_forbidden() ? all_terms + profile.resolution : finite;
+  const double all_terms = nodes * profile.unary.greatest + edges.range_total;
+  const double wanted = edges.has_forbidden ? all_terms + profile.resolution : edges.greatest_range;
   // Integer capacities have more bits to spare than floating-point messages.
   const double hard_cost =
       std::max(64 * profile.hard_cost, profile.integers() ? 0x1p56 / (profile.degree + 1) : 0);
@@ -33,8 +33,37 @@ CutScale ChooseCutScale(const Model& model, int least_bytes) {
   if (profile.integers()) result.scale = std::min(result.scale, 1.0);
   result.edge_limit = std::ceil(edge_limit * result.scale);
   result.gain_limit = (profile.degree + 1) * result.edge_limit;
-  result.slack = profile.integers() && result.scale == 1 ? 0 : 2 * terms / result.scale;
+  result.exact = profile.integers() && result.scale == 1 && wanted <= edge_limit;
   return result;
+}
+
+double RoundingLoss(const Model& model, const CutScale& scale, const Labeling& labeling) {
+  const auto loss = [&scale](double excess, double limit) {
+    return excess - std::min(std::floor(excess * scale.scale), limit) / scale.scale;
+  };
+  const int width = labeling.width();
+  return SumOverRows(model.extent(), 4, 0.0, [&](int row, double& sum) {
+    const Label* own = labeling.Row(row);
+    model.unary().Visit([&](const auto& unary) {
+      for (int x = 0; x < width; ++x) {
+        const double excess = double{unary.Row(row, own[x])[x]} - unary.Row(row, 1 - own[x])[x];
+        if (excess > 0) sum += loss(excess, scale.gain_limit);
+      }
+    });
+    const auto add = [&](int direction, int x, Label a, Label b) {
+      // Nearly every edge joins equal labels, and most matrices charge nothing for that.
+      if (model.uniform() && model.pairwise()(a, b) == model.pairwise().minimum()) return;
+      sum += loss(model.Table(row, direction, x).Excess(a, b), scale.edge_limit);
+    };
+    for (int index = 0; index < std::ssize(model.edges()); ++index)
+      add(0, index, own[model.edges()[index].first], own[model.edges()[index].second]);
+    const std::span<const Offset> offsets = Offsets(model.topology());
+    for (int direction = 0; direction < std::ssize(offsets); ++direction) {
+      const NeighborSpan span = Neighbors(model.extent(), row, offsets[direction]);
+      const Label* other = labeling.Row(span.row) + offsets[direction].dx;
+      for (int x = span.begin; x < span.end; ++x) add(direction, x, own[x], other[x]);
+    }
+  });
 }
 
 }  // namespace gibbs::mrf

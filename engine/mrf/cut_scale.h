@@ -12,12 +12,15 @@ struct CutScale {
   double edge_limit = 0;
   // Scaled. A node that gains this much from a choice makes it whatever its neighbours do.
   double gain_limit = 0;
-  // An upper bound on the energy that rounding can hide: 0 for integer costs.
-  double slack = 0;
+  bool exact = false;  // No finite cost is rounded or clamped.
 };
 
 // The narrowest capacities of at least `least_bytes` that cannot overflow and keep integer costs
 // exact, and others to a millionth of their typical differences or to the model's own resolution.
 CutScale ChooseCutScale(const Model& model, int least_bytes);
+
+// Each term less its minimum is only ever rounded or clamped downwards. This is what that takes
+// from the energy of a labeling of two labels. For the minimum cut, the rest is a lower bound.
+double RoundingLoss(const Model& model, const CutScale& scale, const Labeling& labeling);
 
 }  // namespace gibbs::mrf

@@ -1,7 +1,6 @@
 #include "engine/mrf/edge_weights.h"
 
 #include <cmath>
-#include <numbers>
 
 #include "engine/core/parallel.h"
 
@@ -19,6 +18,9 @@ void KeepUsed(const Image& used, const EdgeRow& edges, float factor, float* __re
 Image EdgeWeights(Extent extent, Topology topology, const Image& used, const Affinity& affinity,
                   Spacing spacing) {
   const std::span<const Offset> offsets = Offsets(topology);
+  double crossing = 0;  // The weight of the edges through a unit of upright boundary.
+  for (const Offset step : offsets)
+    crossing += std::abs(step.dx) / std::hypot(step.dx, step.dy, step.dz);
   Image weights(extent, static_cast<int>(offsets.size()));
   ForEachRow(extent, 4 * weights.channels(), [&](int row) {
     for (int direction = 0; direction < weights.channels(); ++direction) {
@@ -28,8 +30,7 @@ Image EdgeWeights(Extent extent, Topology topology, const Image& used, const Aff
                : std::fill(values + edges.span.begin, values + edges.span.end, 1);
       const Offset step = edges.offset;
       const double length = std::hypot(step.dx, step.dy * spacing.y, step.dz * spacing.z);
-      const double share = topology == Topology::kGrid8 ? 1 / (1 + std::numbers::sqrt2) : 1;
-      KeepUsed(used, edges, static_cast<float>(share / length), values);
+      KeepUsed(used, edges, static_cast<float>(1 / (crossing * length)), values);
     }
   });
   return weights;

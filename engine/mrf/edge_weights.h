@@ -17,9 +17,9 @@ struct EdgeRow {
 using Affinity = std::function<void(const EdgeRow& edges, float* affinities)>;
 
 // Weights for a grid's edges: the affinity, or 1 if there is none, and zero where `used`, unless
-// empty, is zero at either end. With 8 neighbours they are divided by their length and by
-// 1 + sqrt 2, so that a straight boundary costs as much as with 4. With unequal voxel sizes, an
-// edge weighs the inverse of its length in columns, so that a boundary costs by its area.
+// empty, is zero at either end. Each is divided by its length in columns, so that a boundary costs
+// by its area whatever the voxels' size. With diagonal neighbours all are scaled down, so that a
+// straight boundary costs as much as without them.
 Image EdgeWeights(Extent extent, Topology topology, const Image& used, const Affinity& affinity,
                   Spacing spacing = {});
 

@@ -61,20 +61,20 @@ class Domains {
       consistent = !own.empty();
       emptied_ = node;
       ForEachNeighbor(model_, adjacency_, node / width_, node % width_,
-                      [&](int row, int x, double weight, bool is_second) {
-                        if (weight > 0 && consistent)
-                          StrikeUnsupported(own, row * width_ + x, is_second);
+                      [&](int row, int x, const EdgeTable& table, bool is_second) {
+                        if (table.weight != 0 && consistent)
+                          StrikeUnsupported(own, row * width_ + x, table, is_second);
                       });
     }
     return consistent;
   }
 
  private:
-  void StrikeUnsupported(const std::vector<int>& own, int neighbor, bool is_second) {
-    const LabelMatrix& matrix = model_.pairwise();
+  void StrikeUnsupported(const std::vector<int>& own, int neighbor, const EdgeTable& table,
+                         bool is_second) {
     for (int theirs = 0; theirs < labels_; ++theirs) {
       const auto goes_with = [&](int label) {
-        return (is_second ? matrix(theirs, label) : matrix(label, theirs)) != kForbidden;
+        return (is_second ? table(theirs, label) : table(label, theirs)) != kForbidden;
       };
       if (Allows(neighbor, theirs) && std::ranges::none_of(own, goes_with))
         Strike(neighbor, theirs);

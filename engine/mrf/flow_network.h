@@ -49,7 +49,8 @@ double GridFlowBytes(const ModelSize& size, int capacity_bytes);
 // How many rows away a node's neighbours can be.
 inline int RowReach(Extent extent, Topology topology) {
   if (topology == Topology::kEdgeList) return 0;
-  return topology == Topology::kVolume6 ? extent.height : 1;
+  if (!IsVolume(topology)) return 1;
+  return extent.height + (topology == Topology::kVolume6 ? 0 : 1);
 }
 
 }  // namespace gibbs::mrf

@@ -1,5 +1,7 @@
-// Messages on an edge list. A node's level is one more than that of its highest earlier neighbour,
-// so nodes of one level are independent: threads share them, and their edges fill the vectors.
+// Messages on a list of edges, which any model can be. A node's level is one more than that of its
+// highest earlier neighbour, so nodes of one level are independent: threads share them, and their
+// edges fill the vectors.
+#include <cmath>
 #include <numeric>
 
 #include "engine/core/parallel.h"
@@ -16,6 +18,18 @@ HWY_BEFORE_NAMESPACE();
 namespace gibbs::mrf::HWY_NAMESPACE {
 namespace {
 
+// Fills `tables`, in the order of the edges' numbers.
+Adjacency ListEdges(const Model& model, std::vector<EdgeTable>& tables) {
+  std::vector<Edge> edges;
+  edges.reserve(model.weights().extent().pixels() * model.weights().channels());
+  tables.reserve(edges.capacity());
+  ForEachEdge(model, [&](Edge ends, const EdgeTable& table) {
+    edges.push_back(ends);
+    tables.push_back(table);
+  });
+  return {static_cast<int>(model.extent().pixels()), edges};
+}
+
 template <class Rule>
 class GraphMessages final : public MessageStore {
   using T = typename Rule::Value;
@@ -28,20 +42,22 @@ class GraphMessages final : public MessageStore {
         scale_(scale),
         labels_(model.labels()),
         reweighted_(method == MessageMethod::kTreeReweighted),
-        adjacency_(model),
+        adjacency_(ListEdges(model, tables_)),
         matrix_(model.pairwise(), scale),
-        unary_(labels_ * model.extent().width),
-        messages_(labels_ * model.edges().size()),
+        unary_(labels_ * model.extent().pixels()),
+        messages_(labels_ * tables_.size()),
         beliefs_(kProbabilities ? unary_.size() : 0) {
-    std::vector<int> level(model.extent().width);
+    std::vector<int> level(model.extent().pixels());
+    const int width = model.extent().width;
     for (int node = 0; node < std::ssize(level); ++node) {
       ThrowIfCancelled();
       double least = kForbidden;
       for (int label = 0; label < labels_; ++label)
-        least = std::min(least, model.unary().At(0, label, node));
+        least = std::min(least, model.unary().At(node / width, label, node % width));
       for (int label = 0; label < labels_; ++label) {
-        unary_[node * labels_ + label] = ToLane<T>(
-            (model.unary().At(0, label, node) - least) * scale.scale(), scale.unary_limit);
+        unary_[node * labels_ + label] =
+            ToLane<T>((model.unary().At(node / width, label, node % width) - least) * scale.scale(),
+                      scale.unary_limit);
       }
       for (const Adjacency::Link& link : adjacency_.Of(node)) {
         if (link.neighbor < node) level[node] = std::max(level[node], level[link.neighbor] + 1);
@@ -53,11 +69,12 @@ class GraphMessages final : public MessageStore {
   }
 
   void Seed(const Labeling& labeling) override {
-    for (int node = 0; node < labeling.width(); ++node) {
+    const std::vector<Label> labels = Flatten(labeling);
+    for (int node = 0; node < std::ssize(labels); ++node) {
       ThrowIfCancelled();
       for (const Adjacency::Link& link : adjacency_.Of(node)) {
         for (int label = 0; label < labels_ && link.neighbor > node; ++label) {
-          Message(link)[label] = EdgeCost(link, label, labeling.Row(0)[link.neighbor]);
+          Message(link)[label] = EdgeCost(link, label, labels[link.neighbor]);
         }
       }
     }
@@ -69,9 +86,9 @@ class GraphMessages final : public MessageStore {
   }
 
   void Decode(Labeling& labeling) override {
-    Label* chosen = labeling.Row(0);
+    std::vector<Label> chosen(labeling.extent().pixels());
     std::vector<T> costs(labels_);
-    for (int node = 0; node < labeling.width(); ++node) {
+    for (int node = 0; node < std::ssize(chosen); ++node) {
       ThrowIfCancelled();
       std::copy_n(&(kProbabilities ? beliefs_ : unary_)[node * labels_], labels_, costs.begin());
       for (const Adjacency::Link& link : adjacency_.Of(node)) {
@@ -82,21 +99,28 @@ class GraphMessages final : public MessageStore {
       }
       chosen[node] = std::min_element(costs.begin(), costs.end()) - costs.begin();
     }
+    Unflatten(chosen, labeling);
   }
 
-  void Confidence(const Labeling& labeling, Image& probability) override {
+  void Probabilities(const Labeling& labeling, Image& confidence, Image& marginals) override {
     if constexpr (kProbabilities) {
       Buffer<float> table(labels_ * L::kCount);
-      for (int start = 0; start < labeling.width(); start += L::kCount) {
-        ThrowIfCancelled();
-        std::array<float, L::kCount> own{};
-        for (int lane = 0; lane < std::min<int>(L::kCount, labeling.width() - start); ++lane) {
-          own[lane] = labeling.Row(0)[start + lane];
-          for (int label = 0; label < labels_; ++label)
-            table[label * L::kCount + lane] = beliefs_[(start + lane) * labels_ + label];
+      for (int row = 0; row < labeling.rows(); ++row) {
+        for (int start = 0; start < labeling.width(); start += L::kCount) {
+          ThrowIfCancelled();
+          const T* beliefs = &beliefs_[(ptrdiff_t{row} * labeling.width() + start) * labels_];
+          std::array<float, L::kCount> own{};
+          for (int lane = 0; lane < std::min<int>(L::kCount, labeling.width() - start); ++lane) {
+            own[lane] = labeling.Row(row)[start + lane];
+            for (int label = 0; label < labels_; ++label)
+              table[label * L::kCount + lane] = *beliefs++;
+          }
+          const auto keep = [&](int label, Floats probability) HWY_ATTR {
+            if (!marginals.empty()) Store(probability, marginals.Row(row, label) + start);
+          };
+          Store(LabelProbabilities(table.data(), static_cast<int>(labels_), Load(own.data()), keep),
+                confidence.Row(row) + start);
         }
-        Store(LabelProbability(table.data(), static_cast<int>(labels_), Load(own.data())),
-              probability.Row(0) + start);
       }
     }
   }
@@ -113,15 +137,15 @@ class GraphMessages final : public MessageStore {
 
     // Returns the minimum that is taken off the message.
     T Add(const Adjacency::Link& link, const T* share) {
+      if (!graph_.model_.uniform()) return graph_.SendAlone(link, share, tables_.data());
       T* message = targets_[size_] = graph_.Message(link);
       T least = std::numeric_limits<T>::max();
       for (int label = 0; label < graph_.labels_; ++label) {
         least = std::min(least, tables_[label * L::kCount + size_] = share[label] - message[label]);
       }
       least_[size_] = least;
-      weights_[size_] =
-          ToLane<T>(graph_.model_.weights().At(0, 0, link.edge) * graph_.scale_.weight_scale,
-                    std::numeric_limits<T>::max());
+      weights_[size_] = ToLane<T>(graph_.tables_[link.edge].weight * graph_.scale_.weight_scale,
+                                  std::numeric_limits<T>::max());
       if (++size_ == L::kCount) Send();
       return least;
     }
@@ -153,11 +177,43 @@ class GraphMessages final : public MessageStore {
   T* Message(const Adjacency::Link& link) { return &messages_[link.edge * labels_]; }
 
   T EdgeCost(const Adjacency::Link& link, int own, int other) const {
-    const LabelMatrix& matrix = model_.pairwise();
-    const double weight = model_.weights().At(0, 0, link.edge);
-    const double entry =
-        (link.is_second ? matrix(other, own) : matrix(own, other)) - matrix.minimum();
-    return weight > 0 ? ToLane<T>(weight * entry * scale_.scale(), scale_.edge_limit) : 0;
+    const EdgeTable& table = tables_[link.edge];
+    const double excess = link.is_second ? table.Excess(other, own) : table.Excess(own, other);
+    return ToLane<T>(excess * scale_.scale(), scale_.edge_limit);
+  }
+
+  // The message over an edge that has its own costs, whose labels then fill the vectors. Returns
+  // the minimum that is taken off it.
+  T SendAlone(const Adjacency::Link& link, const T* share, T* HWY_RESTRICT source) {
+    T* HWY_RESTRICT message = Message(link);
+    const EdgeTable table = tables_[link.edge];
+    const ptrdiff_t labels = labels_;
+    const double weight = table.weight * scale_.scale();
+    const double limit = scale_.edge_limit;
+    const ptrdiff_t own_step = link.is_second ? 1 : labels;
+    const ptrdiff_t other_step = link.is_second ? labels : 1;
+    T least = std::numeric_limits<T>::max();
+    for (int own = 0; own < labels; ++own)
+      least = std::min(least, source[own] = share[own] - message[own]);
+    std::fill_n(message, labels, kProbabilities ? 0 : static_cast<T>(limit));
+    for (ptrdiff_t own = 0; own < labels; ++own) {
+      const T above = source[own] - least;
+      // No edge costs more than the limit, so the cheapest label outdoes such a one.
+      if (!kProbabilities && above >= limit) continue;
+      const double* entries = table.entries + own * own_step;
+      for (ptrdiff_t other = 0; other < labels; ++other) {
+        const double edge = weight * (entries[other * other_step] - table.cheapest);
+        const T cost = above + static_cast<T>(edge < limit ? edge : limit);
+        if constexpr (kProbabilities) {
+          message[other] += std::exp(-cost);
+        } else {
+          message[other] = cost < message[other] ? cost : message[other];
+        }
+      }
+    }
+    for (int other = 0; other < labels && kProbabilities; ++other)
+      message[other] = -std::log(message[other]);
+    return least;
   }
 
   double Pass(bool backward) {
@@ -209,6 +265,7 @@ class GraphMessages final : public MessageStore {
   MessageScale scale_;
   ptrdiff_t labels_;
   bool reweighted_;
+  std::vector<EdgeTable> tables_;
   Adjacency adjacency_;
   ScaledMatrix<T> matrix_;
   Buffer<T> unary_;
@@ -243,6 +300,7 @@ std::unique_ptr<MessageStore> MakeGraphMessages(const Model& model, const Messag
 double GraphMessageBytes(const ModelSize& size) {
   constexpr double kScheduleBytesPerNode = 96;  // At worst each node is a level of its own.
   return Adjacency::Bytes(size) + kScheduleBytesPerNode * size.extent.width +
+         static_cast<double>(size.edges) * (sizeof(EdgeTable) + sizeof(Edge)) +
          8.0 * size.labels * static_cast<double>(size.extent.width + size.edges);
 }
 

@@ -209,6 +209,10 @@ class GridFlow final : public FlowNetwork<C> {
       wake(tile_rows);
       wake(-tile_rows);
     }
+    if constexpr (kTopology == Topology::kVolume26) {
+      wake((reach_ - 2) / kTileRows);
+      wake(-((reach_ - 2) / kTileRows));
+    }
     return work;
   }
 
@@ -274,6 +278,8 @@ std::unique_ptr<FlowNetwork<C>> Make(Extent extent, Topology topology) {
   if (topology == Topology::kGrid8) return std::make_unique<GridFlow<C, Topology::kGrid8>>(extent);
   if (topology == Topology::kVolume6)
     return std::make_unique<GridFlow<C, Topology::kVolume6>>(extent);
+  // With 18 neighbours, the arcs through the corners stay closed.
+  if (IsVolume(topology)) return std::make_unique<GridFlow<C, Topology::kVolume26>>(extent);
   return std::make_unique<GridFlow<C, Topology::kGrid4>>(extent);
 }
 
@@ -293,7 +299,8 @@ GridFlowMakers SelectGridFlow() { return HWY_DYNAMIC_DISPATCH(GridFlowMakersForT
 
 double GridFlowBytes(const ModelSize& size, int capacity_bytes) {
   const double rows = size.extent.rows() + 2.0 * RowReach(size.extent, size.topology);
-  const double planes = 2.0 * static_cast<double>(Offsets(size.topology).size()) + 2;
+  const Topology held = size.topology == Topology::kVolume18 ? Topology::kVolume26 : size.topology;
+  const double planes = 2.0 * static_cast<double>(Offsets(held).size()) + 2;
   const double width = RoundUp(size.extent.width, 64);
   const double search_bytes_per_word = 8 * (planes + 5);
   return rows *

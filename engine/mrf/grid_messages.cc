@@ -135,11 +135,17 @@ class GridMessages final : public MessageStore {
     });
   }
 
-  void Confidence(const Labeling& labeling, Image& probability) override {
+  void Probabilities(const Labeling& labeling, Image& confidence, Image& marginals) override {
     if constexpr (kProbabilities) {
       Sweep(false, [&](Node& node, T* cell, int strip, int step, const Mail& mail) HWY_ATTR {
         node.Choose(cell, mail);
-        Scatter(node.Probability(Gather(labeling, strip, step)), strip, step, probability);
+        const Vector own =
+            LabelProbabilities(node.beliefs(), grid_.labels, Gather(labeling, strip, step),
+                               [&](int label, Vector probability) HWY_ATTR {
+                                 if (!marginals.empty())
+                                   Scatter(probability, strip, step, marginals, label);
+                               });
+        Scatter(own, strip, step, confidence);
         node.SendBeliefs(cell, mail);
       });
     }
@@ -249,9 +255,7 @@ class GridMessages final : public MessageStore {
       }
     }
 
-    HWY_INLINE Vector Probability(Vector labels) const {
-      return LabelProbability(tables_.data(), grid_.labels, labels);
-    }
+    const T* beliefs() const { return tables_.data(); }
 
    private:
     const SkewedGrid& grid_;
@@ -310,11 +314,12 @@ class GridMessages final : public MessageStore {
   }
 
   template <class Pixel>
-  HWY_INLINE void Scatter(Vector values, int strip, int step, Planes<Pixel>& to) const {
+  HWY_INLINE void Scatter(Vector values, int strip, int step, Planes<Pixel>& to,
+                          int channel = 0) const {
     std::array<T, L::kCount> lanes;
     L::Put(values, lanes.data(), 0);
     ForEachPixel(strip, step, [&](int lane, int row, int x) {
-      to.Row(row)[x] = static_cast<Pixel>(lanes[lane]);
+      to.Row(row, channel)[x] = static_cast<Pixel>(lanes[lane]);
     });
   }
 
@@ -328,14 +333,11 @@ class GridMessages final : public MessageStore {
 template <class Rule>
 std::unique_ptr<MessageStore> MakeWithRule(const Model& model, const MessageScale& scale,
                                            MessageMethod method) {
-  switch (model.topology()) {
-    case Topology::kGrid8:
-      return std::make_unique<GridMessages<Rule, Topology::kGrid8>>(model, scale, method);
-    case Topology::kVolume6:
-      return std::make_unique<GridMessages<Rule, Topology::kVolume6>>(model, scale, method);
-    default:
-      return std::make_unique<GridMessages<Rule, Topology::kGrid4>>(model, scale, method);
-  }
+  if (model.topology() == Topology::kGrid8)
+    return std::make_unique<GridMessages<Rule, Topology::kGrid8>>(model, scale, method);
+  if (model.topology() == Topology::kVolume6)
+    return std::make_unique<GridMessages<Rule, Topology::kVolume6>>(model, scale, method);
+  return std::make_unique<GridMessages<Rule, Topology::kGrid4>>(model, scale, method);
 }
 
 }  // namespace
@@ -350,9 +352,10 @@ std::unique_ptr<MessageStore> MakeGridMessagesForTarget(const Model& model,
       return MakeWithRule<MinSumRule<int32_t>>(model, scale, method);
     case LaneType::kFloat:
       return MakeWithRule<SumProductRule>(model, scale, method);
-    default:
-      return MakeWithRule<MinSumRule<double>>(model, scale, method);
+    case LaneType::kDouble:
+      break;
   }
+  return MakeWithRule<MinSumRule<double>>(model, scale, method);
 }
 
 }  // namespace gibbs::mrf::HWY_NAMESPACE

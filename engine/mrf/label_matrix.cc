@@ -16,9 +16,6 @@ double Distance(int a, int b, int power) {
   return power == 1 ? std::abs(a - b) : (a - b) * (a - b);
 }
 
-// Beyond what single-precision entries can be off by.
-bool Exceeds(double left, double right) { return left - right > kRounding * std::abs(right); }
-
 // "V(0, 2) [4]".
 std::string Term(const LabelMatrix& matrix, int a, int b) {
   return absl::StrCat("V(", a, ", ", b, ") [", matrix(a, b), "]");
@@ -26,8 +23,18 @@ std::string Term(const LabelMatrix& matrix, int a, int b) {
 
 }  // namespace
 
+bool ExceedsRounding(double left, double right) {
+  const bool whole = left == std::floor(left) && right == std::floor(right);
+  return whole ? left > right : left - right > kRounding * std::abs(right);
+}
+
 LabelMatrix::LabelMatrix(int labels, std::vector<double> values)
     : labels_(labels), values_(std::move(values)) {
+  if (labels < 1 || std::ssize(values_) != int64_t{labels} * labels) {
+    labels_ = 0;
+    values_.clear();
+    return;
+  }
   minimum_ = *std::min_element(values_.begin(), values_.end());
   if (minimum_ == kForbidden) minimum_ = 0;
   for (const double value : values_) {
@@ -83,8 +90,8 @@ absl::Status LabelMatrix::CheckSwap() const {
   const LabelMatrix& v = *this;
   for (int a = 0; a < labels_; ++a) {
     for (int b = a + 1; b < labels_; ++b) {
-      GIBBS_REQUIRE(!Exceeds(v(a, a) + v(b, b), v(a, b) + v(b, a)), "labels ", a, " and ", b,
-                    " have ", Term(v, a, a), " + ", Term(v, b, b), " > ", Term(v, a, b), " + ",
+      GIBBS_REQUIRE(!ExceedsRounding(v(a, a) + v(b, b), v(a, b) + v(b, a)), "labels ", a, " and ",
+                    b, " have ", Term(v, a, a), " + ", Term(v, b, b), " > ", Term(v, a, b), " + ",
                     Term(v, b, a));
     }
   }
@@ -98,9 +105,10 @@ absl::Status LabelMatrix::CheckExpansion() const {
     ThrowIfCancelled();
     for (int c = 0; c < labels_; ++c) {
       for (int b = 0; b < labels_; ++b) {
-        GIBBS_REQUIRE(v(a, b) == kForbidden || !Exceeds(v(a, b) + v(c, c), v(a, c) + v(c, b)),
-                      "labels ", a, ", ", b, " and ", c, " have ", Term(v, a, b), " + ",
-                      Term(v, c, c), " > ", Term(v, a, c), " + ", Term(v, c, b));
+        GIBBS_REQUIRE(
+            v(a, b) == kForbidden || !ExceedsRounding(v(a, b) + v(c, c), v(a, c) + v(c, b)),
+            "labels ", a, ", ", b, " and ", c, " have ", Term(v, a, b), " + ", Term(v, c, c), " > ",
+            Term(v, a, c), " + ", Term(v, c, b));
       }
     }
   }

@@ -7,6 +7,10 @@
 
 namespace gibbs::mrf {
 
+// Whether `left` is greater than `right` by more than single-precision entries can be off by.
+// Whole numbers are taken as exact.
+bool ExceedsRounding(double left, double right);
+
 // V(a, b): the cost, before the edge's weight, of label a at an edge's first end and b at its
 // second. It recognises the shapes whose messages take linear time.
 class LabelMatrix {
@@ -20,7 +24,8 @@ class LabelMatrix {
   };
 
   LabelMatrix() = default;
-  // `values` holds `labels` rows of `labels` entries, each finite or kForbidden.
+  // `values` holds `labels` rows of `labels` entries, each finite or kForbidden. Any other
+  // number of them makes a matrix of no labels, which no model accepts.
   LabelMatrix(int labels, std::vector<double> values);
   // weight * min(|a - b|^power, limit). Power 1 with limit 1 is the Potts model.
   static LabelMatrix Truncated(int labels, double weight, int power, double limit);

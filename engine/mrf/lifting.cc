@@ -139,6 +139,8 @@ HWY_EXPORT(RoundLevels);
 absl::Status Lifting::Check(const Model& model) {
   GIBBS_REQUIRE(model.topology() == Topology::kGrid4,
                 "solver: lifting needs an image with 4 neighbours; use the solver auto");
+  GIBBS_REQUIRE(model.uniform(),
+                "solver: lifting needs one matrix and no negative weight; use the solver auto");
   const LabelMatrix& matrix = model.pairwise();
   for (int at = 0; at < model.labels() * model.labels(); ++at) {
     const int a = at / model.labels();

@@ -25,6 +25,7 @@ class Lifting final : public Solver {
 
   int Step(int most) override;
   Measurement Measure() override;
+  Measurement MeasureStart() override { return energy_; }
   Image Preview() const override { return LabelThumbnail(best_); }
 
   Labeling TakeLabeling() && { return std::move(best_); }

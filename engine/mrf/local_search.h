@@ -31,6 +31,7 @@ class LocalSearch final : public Solver {
 
   int Step(int most) override;
   Measurement Measure() override;
+  Measurement MeasureStart() override { return best_.measurement(); }
   Image Preview() const override { return LabelThumbnail(best_.labeling()); }
 
  private:

@@ -1,6 +1,8 @@
 #include "engine/mrf/message_passing.h"
 
+#include "engine/mrf/adjacency.h"
 #include "engine/mrf/scaled_matrix.h"
+#include "engine/mrf/site_sweeper.h"
 
 namespace gibbs::mrf {
 
@@ -11,16 +13,22 @@ MessagePassing::MessagePassing(const Model& model, MessageMethod method, BestLab
       best_(best),
       scale_(method == MessageMethod::kSumProduct ? ProbabilityScale(model, temperature)
                                                   : ChooseMessageScale(model)),
-      messages_((model.topology() == Topology::kEdgeList ? MakeGraphMessages : MakeGridMessages)(
-          model, scale_, method)),
+      messages_((UsesGridMessages(model.topology(), model.uniform())
+                     ? MakeGridMessages
+                     : MakeGraphMessages)(model, scale_, method)),
       decoded_(model.extent(), 1) {
   if (method == MessageMethod::kTreeReweighted) best.OfferBound(UnscaleBound(model, scale_, 0));
-  if (!best.empty()) messages_->Seed(best.labeling());
+  if (best.empty()) {
+    best.Offer(CheapestLabels(model.unary()));
+  } else {
+    messages_->Seed(best.labeling());
+  }
 }
 
 double MessagePassing::Bytes(const ModelSize& size) {
-  const double messages =
-      size.topology == Topology::kEdgeList ? GraphMessageBytes(size) : GridMessageBytes(size);
+  const double messages = std::max(
+      UsesGridMessages(size.topology, true) ? GridMessageBytes(size) : 0,
+      UsesGridMessages(size.topology, !size.general) ? 0 : GraphMessageBytes(AsEdgeList(size)));
   return messages + ScaledMatrix<double>::Bytes(size.labels) + Labeling::Bytes(size.extent, 1);
 }
 
@@ -38,12 +46,6 @@ Measurement MessagePassing::Measure() {
   if (method_ == MessageMethod::kSumProduct) best_.Forget();
   best_.Offer(decoded_);
   return best_.measurement();
-}
-
-Image MessagePassing::Confidence(const Labeling& labeling) {
-  Image probability(model_.extent(), 1);
-  messages_->Confidence(labeling, probability);
-  return probability;
 }
 
 }  // namespace gibbs::mrf

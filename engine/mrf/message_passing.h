@@ -16,7 +16,7 @@ namespace gibbs::mrf {
 // minimum.
 class MessagePassing final : public Solver {
  public:
-  // Starts from `best`, if it holds a labeling.
+  // Starts from `best`, or if that is empty from no messages and each node's cheapest label.
   // `temperature` applies to sum-product: probabilities are proportional to exp(-E / temperature).
   MessagePassing(const Model& model, MessageMethod method, BestLabeling& best,
                  double temperature = 1);
@@ -25,10 +25,13 @@ class MessagePassing final : public Solver {
 
   int Step(int most) override;
   Measurement Measure() override;
+  Measurement MeasureStart() override { return best_.measurement(); }
   Image Preview() const override { return LabelThumbnail(best_.labeling()); }
 
-  // Sum-product: the marginal probability of each node's label.
-  Image Confidence(const Labeling& labeling);
+  // Sum-product: the probability of each node's label, and unless `marginals` is empty, of all.
+  void Probabilities(const Labeling& labeling, Image& confidence, Image& marginals) {
+    messages_->Probabilities(labeling, confidence, marginals);
+  }
 
  private:
   const Model& model_;

@@ -14,10 +14,9 @@ double Headroom(const Model& model) { return 2.0 * model.profile().degree + 2; }
 // its two ends could gain from it.
 double EdgeLimit(const Model& model) {
   const CostProfile& profile = model.profile();
-  const double finite = profile.weights.greatest * model.pairwise().cap();
-  const double limit = model.pairwise().has_forbidden()
-                           ? 2 * (profile.degree * finite + profile.unary.greatest)
-                           : finite;
+  const double finite = profile.edges.greatest_range;
+  const double limit =
+      profile.edges.has_forbidden ? 2 * (profile.degree * finite + profile.unary.greatest) : finite;
   return std::max(limit, profile.resolution);
 }
 
@@ -63,7 +62,7 @@ std::optional<MessageScale> FitIntegers(const Model& model, LaneType lane, doubl
 }  // namespace
 
 MessageScale ChooseMessageScale(const Model& model) {
-  if (model.topology() != Topology::kEdgeList) {
+  if (UsesGridMessages(model.topology(), model.uniform())) {
     if (auto fit = FitIntegers(model, LaneType::kInt16, std::numeric_limits<int16_t>::max()))
       return *fit;
     if (auto fit = FitIntegers(model, LaneType::kInt32, std::numeric_limits<int32_t>::max()))
@@ -85,12 +84,16 @@ double UnscaleBound(const Model& model, const MessageScale& scale, double scaled
   const CostProfile& profile = model.profile();
   const auto nodes = static_cast<double>(model.extent().pixels());
   const double variable = scaled_bound / scale.scale();
-  const double magnitude = profile.unary.total_magnitude + std::abs(variable) +
-                           profile.weights.total * std::abs(model.pairwise().minimum());
+  const double magnitude =
+      profile.unary.total_magnitude + std::abs(variable) + profile.edges.least_magnitude;
   // Integer lanes are exact, which leaves the sums in double precision around them.
   double margin = 0x1p-44 * magnitude;
   if (scale.lane == LaneType::kDouble) {
-    const double terms = nodes + 2 * static_cast<double>(model.edges().size());
+    const bool grid = UsesGridMessages(model.topology(), model.uniform());
+    const double terms =
+        nodes + (grid ? 0
+                      : 2.0 * model.weights().channels() *
+                            static_cast<double>(model.weights().extent().pixels()));
     margin += 0x1p-50 * terms * Headroom(model) * scale.edge_limit;
   }
   const double bound = profile.constant + variable - margin;

@@ -6,6 +6,12 @@ namespace gibbs::mrf {
 
 enum class LaneType { kInt16, kInt32, kFloat, kDouble };
 
+// Whether the kernels for grids apply. Other models pass their messages on a list of edges.
+inline bool UsesGridMessages(Topology topology, bool uniform) {
+  return uniform && (topology == Topology::kGrid4 || topology == Topology::kGrid8 ||
+                     topology == Topology::kVolume6);
+}
+
 // How a model's costs become the numbers in which messages are passed. Each term has its minimum
 // taken off, is scaled, and is then only ever rounded or clamped downwards. The scaled energy
 // therefore never exceeds the true one, and a bound on it is a true bound.

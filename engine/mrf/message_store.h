@@ -24,8 +24,8 @@ class MessageStore {
   // Min-sum: labels the nodes in order, each given the labels before it and the messages from the
   // nodes after it. Sum-product: the most probable label of each node.
   virtual void Decode(Labeling& labeling) = 0;
-  // Sum-product: the probability of each node's label.
-  virtual void Confidence(const Labeling& labeling, Image& probability) = 0;
+  // Sum-product: the probability of each node's label, and unless `marginals` is empty, of all.
+  virtual void Probabilities(const Labeling& labeling, Image& confidence, Image& marginals) = 0;
 };
 
 std::unique_ptr<MessageStore> MakeGridMessages(const Model& model, const MessageScale& scale,

@@ -226,19 +226,23 @@ class SumProductRule {
   Buffer<float> affinity_;  // exp(-cost) - exp(-cap) for each distinct cheap entry.
 };
 
-// exp(-belief(label)) / sum of exp(-belief), for each lane's own label.
-HWY_INLINE Floats LabelProbability(const float* beliefs, int labels, Floats label) {
+// Calls `use(a, probability)` with exp(-belief(a)) / sum of exp(-belief) for every label a, and
+// returns that of each lane's own label.
+template <class Use>
+HWY_INLINE Floats LabelProbabilities(const float* beliefs, int labels, Floats own_label, Use use) {
   using L = Lanes<float>;
   Floats least = L::Get(beliefs, 0);
   for (int a = 1; a < labels; ++a) least = hn::Min(least, L::Get(beliefs, a));
-  Floats own = Splat(0);
+  const auto mass = [&](int a) HWY_ATTR { return hn::Exp(kFloats, least - L::Get(beliefs, a)); };
   Floats total = Splat(0);
+  for (int a = 0; a < labels; ++a) total = total + mass(a);
+  Floats own = Splat(0);
   for (int a = 0; a < labels; ++a) {
-    const Floats mass = hn::Exp(kFloats, least - L::Get(beliefs, a));
-    own = hn::IfThenElse(label == Splat(static_cast<float>(a)), mass, own);
-    total = total + mass;
+    const Floats probability = mass(a) / total;
+    own = hn::IfThenElse(own_label == Splat(static_cast<float>(a)), probability, own);
+    use(a, probability);
   }
-  return own / total;
+  return own;
 }
 
 }  // namespace gibbs::mrf::HWY_NAMESPACE

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "engine/core/parallel.h"
+#include "engine/mrf/adjacency.h"
 
 namespace gibbs::mrf {
 namespace {
@@ -19,7 +21,9 @@ struct EnergySum {
   }
 };
 
-double EdgeCost(double weight, double entry) { return weight > 0 ? weight * entry : 0; }
+double EdgeCost(double weight, double entry) { return weight == 0 ? 0 : weight * entry; }
+
+bool IsWhole(double value) { return value == std::floor(value); }
 
 // Sums `term(x)` over [begin, end) in four independent chains, which hides the adder's latency.
 template <class Term>
@@ -45,33 +49,41 @@ int MaxDegree(const ModelTerms& terms) {
 }
 
 // A thousandth of the smaller of the typical unary and pairwise differences.
-double TypicalResolution(const CostProfile& profile, const LabelMatrix& pairwise) {
+double TypicalResolution(const CostProfile& profile) {
   const double unary = profile.unary.Typical();
-  const double edge = profile.weights.Typical() * pairwise.least_step();
+  const double edge = profile.edges.typical_step;
   const double typical = unary > 0 && edge > 0 ? std::min(unary, edge) : std::max(unary, edge);
   return typical > 0 ? typical / 1024 : 1;
 }
 
+constexpr absl::string_view kAllowed = "; a cost is +inf or a number within +-1e100";
+
 }  // namespace
 
 absl::StatusOr<Model> Model::Create(ModelTerms terms) {
+  if (!terms.tables.empty())
+    terms.pairwise = LabelMatrix::Potts(std::clamp(terms.unary.channels(), 1, kMaxLabels), 0);
   Model model(std::move(terms));
   GIBBS_RETURN_IF_ERROR(model.CheckShapes());
   model.CompleteWeights();
 
   CostProfile& profile = model.profile_;
-  const LabelMatrix& pairwise = model.pairwise();
   profile.unary = SummarizeUnary(model.unary());
   profile.weights = SummarizeWeights(model.weights());
   GIBBS_RETURN_IF_ERROR(model.CheckValues());
-  profile.integer_matrix =
-      std::ranges::all_of(pairwise.values(), [](double v) { return v == std::floor(v); });
-  profile.resolution = model.terms_.resolution.value_or(
-      profile.integers() ? 1 : TypicalResolution(profile, pairwise));
-  profile.hard_cost = 0x1p40 * std::max(profile.resolution, TypicalResolution(profile, pairwise));
+  GIBBS_RETURN_IF_ERROR(model.IndexTables());
+  GIBBS_RETURN_IF_ERROR(model.SummarizeEdges());
+  profile.degree = MaxDegree(model.terms_) + (model.label_costs().empty() ? 0 : 1);
+  for (const double cost : model.label_costs()) {
+    profile.edges.integers &= IsWhole(cost);
+    profile.edges.greatest_range = std::max(profile.edges.greatest_range, cost);
+    profile.edges.range_total += cost;
+  }
+  profile.resolution =
+      model.terms_.resolution.value_or(profile.integers() ? 1 : TypicalResolution(profile));
+  profile.hard_cost = 0x1p40 * std::max(profile.resolution, TypicalResolution(profile));
   profile.resolution_given = model.terms_.resolution.has_value();
-  profile.constant = profile.unary.total + profile.weights.total * pairwise.minimum();
-  profile.degree = MaxDegree(model.terms_);
+  profile.constant = profile.unary.total + profile.edges.least_total;
   return model;
 }
 
@@ -80,7 +92,8 @@ double Model::Bytes(const ModelSize& size) {
   const double tables = size.narrow ? Planes<float>::Bytes(size.extent, channels)
                                     : Planes<double>::Bytes(size.extent, channels);
   const double matrix = 8.0 * size.labels * size.labels;
-  return tables + matrix + static_cast<double>(size.edges) * (sizeof(Edge) + sizeof(double));
+  return tables + matrix + static_cast<double>(size.tables) * (matrix + sizeof(TableRange)) +
+         static_cast<double>(size.edges) * (sizeof(Edge) + sizeof(double));
 }
 
 absl::Status Model::CheckShapes() const {
@@ -89,14 +102,22 @@ absl::Status Model::CheckShapes() const {
                 " labels; the limit is ", kMaxLabels);
   GIBBS_REQUIRE(pairwise().labels() == labels(), "pairwise: it has ", pairwise().labels(),
                 " labels but unary has ", labels());
-  GIBBS_REQUIRE(topology() == Topology::kVolume6 || extent().depth == 1,
-                "unary: a volume needs 6 neighbours");
+  GIBBS_REQUIRE(IsVolume(topology()) || extent().depth == 1,
+                "unary: a volume needs 6, 18 or 26 neighbours");
+  GIBBS_REQUIRE(label_costs().empty() || std::ssize(label_costs()) == labels(),
+                "label_costs: there are ", label_costs().size(), " for ", labels(), " labels");
+  GIBBS_REQUIRE(terms_.resolution.value_or(1) > 0 && terms_.resolution.value_or(1) <= kMaxCost,
+                "resolution: ", *terms_.resolution, " is not above 0 and at most 1e100");
   if (topology() != Topology::kEdgeList) {
+    GIBBS_REQUIRE(edges().empty(), "edges: a grid has its own");
     GIBBS_REQUIRE(weights().empty() || (weights().extent() == extent() &&
                                         weights().channels() == std::ssize(Offsets(topology()))),
                   "weights: they do not match the grid of unary");
     return absl::OkStatus();
   }
+  GIBBS_REQUIRE(extent().rows() == 1, "unary: the nodes of an edge list must form one row");
+  GIBBS_REQUIRE(weights().empty() || (weights().channels() == 1 && weights().extent().rows() == 1),
+                "weights: those of an edge list must form one row");
   GIBBS_REQUIRE(weights().empty() || weights().extent().width == std::ssize(edges()),
                 "weights: ", weights().extent().width, " of them for ", edges().size(), " edges");
   for (size_t index = 0; index < edges().size(); ++index) {
@@ -132,7 +153,6 @@ void Model::CompleteWeights() {
 }
 
 absl::Status Model::CheckValues() const {
-  constexpr absl::string_view kAllowed = "; a cost is +inf or a number within +-1e100";
   if (const auto at = profile_.unary.invalid) {
     return Invalid("unary: a cost of ", NodeName(at->row, at->x), " is NaN or too large", kAllowed);
   }
@@ -140,14 +160,10 @@ absl::Status Model::CheckValues() const {
     return Invalid(
         "weights: a weight of ",
         topology() == Topology::kEdgeList ? absl::StrCat("edge ", at->x) : NodeName(at->row, at->x),
-        " is not a number from 0 to 1e100");
+        " is not a number within +-1e100");
   }
-  for (int a = 0; a < labels(); ++a) {
-    for (int b = 0; b < labels(); ++b) {
-      GIBBS_REQUIRE(std::abs(pairwise()(a, b)) <= kMaxCost || pairwise()(a, b) == kForbidden,
-                    "pairwise: entry (", a, ", ", b, ") is ", pairwise()(a, b), kAllowed);
-    }
-  }
+  for (const double cost : label_costs())
+    GIBBS_REQUIRE(cost >= 0 && cost <= kMaxCost, "label_costs: ", cost, " is not from 0 to 1e100");
   if (const auto at = profile_.unary.infeasible) {
     return Invalid("unary: the problem is infeasible: every label of ", NodeName(at->row, at->x),
                    " has infinite cost");
@@ -155,9 +171,103 @@ absl::Status Model::CheckValues() const {
   return absl::OkStatus();
 }
 
+// Finds how the matrices are shared between the edges, and checks and measures each.
+absl::Status Model::IndexTables() {
+  const std::vector<double>& entries = terms_.tables.empty() ? pairwise().values() : terms_.tables;
+  const size_t size = size_t{1} * labels() * labels();
+  const size_t directions = weights().channels();
+  const size_t slots = directions * weights().extent().pixels();
+  if (entries.size() == slots * size) {
+    pixel_step_ = static_cast<int>(directions);
+    direction_step_ = 1;
+  } else if (entries.size() == directions * size) {
+    direction_step_ = 1;
+  } else {
+    GIBBS_REQUIRE(entries.size() == size, "pairwise: its ", entries.size(), " numbers are not ",
+                  labels(), " x ", labels(), " for each direction or each edge");
+  }
+  ranges_.resize(entries.size() / size);
+  for (size_t index = 0; index < ranges_.size(); ++index) {
+    ThrowIfCancelled();
+    const std::span<const double> table = std::span(entries).subspan(index * size, size);
+    TableRange range{.least = kForbidden, .greatest = -kForbidden};
+    double next = kForbidden;
+    for (size_t at = 0; at < size; ++at) {
+      const double entry = table[at];
+      range.has_forbidden |= entry == kForbidden;
+      if (entry == kForbidden) continue;
+      GIBBS_REQUIRE(
+          std::abs(entry) <= kMaxCost, "pairwise: entry (", at / labels(), ", ", at % labels(), ")",
+          ranges_.size() > 1 ? absl::StrCat(" of matrix ", index) : "", " is ", entry, kAllowed);
+      if (entry != range.least) next = std::min(next, std::max(entry, range.least));
+      range.least = std::min(range.least, entry);
+      range.greatest = std::max(range.greatest, entry);
+      profile_.edges.integers &= IsWhole(entry);
+    }
+    if (range.least == kForbidden) range.least = range.greatest = 0;
+    range.step = next < kForbidden ? next - range.least : 0;
+    ranges_[index] = range;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Model::SummarizeEdges() {
+  EdgeSummary& edges = profile_.edges;
+  const CostSummary& weights = profile_.weights;
+  edges.integers &= weights.integers;
+  if (uniform()) {
+    const LabelMatrix& matrix = pairwise();
+    edges = {.integers = edges.integers,
+             .has_forbidden = matrix.has_forbidden(),
+             .submodular = labels() == 2 && matrix.CheckSwap().ok(),
+             .least_total = weights.total * matrix.minimum(),
+             .least_magnitude = weights.total * std::abs(matrix.minimum()),
+             .range_total = weights.total * matrix.cap(),
+             .greatest_range = weights.greatest * matrix.cap(),
+             .typical_range = weights.Typical() * matrix.cap(),
+             .typical_step = weights.Typical() * matrix.least_step()};
+    return absl::OkStatus();
+  }
+  edges.submodular = labels() == 2;
+  const double* entries = (terms_.tables.empty() ? pairwise().values() : terms_.tables).data();
+  CostSummary ranges;
+  CostSummary steps;
+  bool rewards_infinity = false;
+  ForEachEdge(*this, [&](Edge /*ends*/, const EdgeTable& table) {
+    const TableRange& range = ranges_[(table.entries - entries) / (ptrdiff_t{labels()} * labels())];
+    const double span = std::abs(table.weight) * (range.greatest - range.least);
+    rewards_infinity |= range.has_forbidden && table.weight < 0;
+    edges.has_forbidden |= range.has_forbidden;
+    edges.submodular =
+        edges.submodular && !ExceedsRounding(table(0, 0) + table(1, 1), table(0, 1) + table(1, 0));
+    edges.least_total += table.weight * table.cheapest;
+    edges.least_magnitude += std::abs(table.weight * table.cheapest);
+    edges.range_total += span;
+    edges.greatest_range = std::max(edges.greatest_range, span);
+    ranges.CountExponent(span);
+    steps.CountExponent(std::abs(table.weight) * range.step);
+  });
+  edges.typical_range = ranges.Typical();
+  edges.typical_step = steps.Typical();
+  GIBBS_REQUIRE(!rewards_infinity, "weights: a negative weight meets an infinite cost of pairwise");
+  return absl::OkStatus();
+}
+
+double Model::UsedLabelCosts(const Labeling& labeling) const {
+  if (label_costs().empty()) return 0;
+  std::vector<double> paid(labels());
+  for (int row = 0; row < labeling.rows(); ++row) {
+    for (const Label label : std::span(labeling.Row(row), labeling.width()))
+      paid[label] = label_costs()[label];
+  }
+  return std::accumulate(paid.begin(), paid.end(), 0.0);
+}
+
 Measurement Model::Evaluate(const Labeling& labeling) const {
   const std::span<const Offset> offsets = Offsets(topology());
-  const LabelMatrix& matrix = pairwise();
+  const double* entries = (terms_.tables.empty() ? pairwise().values() : terms_.tables).data();
+  const size_t count = labels();
+  const size_t pixel_step = pixel_step_ * count * count;
   const EnergySum sum = SumOverRows(extent(), 4, EnergySum{}, [&](int row, EnergySum& energy) {
     const Label* own = labeling.Row(row);
     energy.data += unary().Visit([&](const auto& costs) {
@@ -166,19 +276,23 @@ Measurement Model::Evaluate(const Labeling& labeling) const {
     energy.prior += weights().Visit([&](const auto& planes) {
       double prior = SumTerms(0, static_cast<int>(edges().size()), [&](int index) {
         const Edge edge = edges()[index];
-        return EdgeCost(planes.Row(0)[index], matrix(own[edge.first], own[edge.second]));
+        return EdgeCost(planes.Row(0)[index],
+                        entries[index * pixel_step + own[edge.first] * count + own[edge.second]]);
       });
       for (int channel = 0; channel < std::ssize(offsets); ++channel) {
         const NeighborSpan span = Neighbors(extent(), row, offsets[channel]);
         const Label* other = labeling.Row(span.row) + offsets[channel].dx;
         const auto* weight = planes.Row(row, channel);
-        prior += SumTerms(span.begin, span.end,
-                          [&](int x) { return EdgeCost(weight[x], matrix(own[x], other[x])); });
+        const double* table =
+            entries + row * pixel_step * extent().width + count * count * channel * direction_step_;
+        prior += SumTerms(span.begin, span.end, [&](int x) {
+          return EdgeCost(weight[x], table[x * pixel_step + own[x] * count + other[x]]);
+        });
       }
       return prior;
     });
   });
-  return {sum.data, sum.prior, std::nullopt, profile_.constant};
+  return {sum.data, sum.prior + UsedLabelCosts(labeling), std::nullopt, profile_.constant};
 }
 
 std::string Model::NodeName(int row, int x) const {

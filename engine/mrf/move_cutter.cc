@@ -127,6 +127,20 @@ class Cutter final : public MoveCutter {
   HWY_INLINE void PairCosts(Move move, const EdgeRun& run, std::array<Run<C>, 4>& costs) const {
     const int count = run.count;
     const auto limit = static_cast<Real>(scale_.edge_limit);
+    if (!model_.uniform()) {
+      for (int i = 0; i < count; ++i) {
+        const EdgeTable table = model_.Table(run.row, run.direction, run.start + i);
+        const auto side = [move](bool source, Label own) {
+          return source ? move.SourceLabel(own) : move.SinkLabel(own);
+        };
+        for (int pair = 0; pair < 4; ++pair) {
+          const double cost =
+              table.Excess(side(pair >= 2, run.first[i]), side(pair % 2 == 1, run.second[i]));
+          costs[pair][i] = static_cast<C>(Least(cost * scale_.scale, scale_.edge_limit));
+        }
+      }
+      return;
+    }
     Run<Real> weight;
     model_.weights().Visit([&](const auto& weights) HWY_ATTR {
       const auto* values = weights.Row(run.row, run.direction) + run.start;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "engine/mrf/row_bands.h"
-#include "engine/mrf/site_sweeper.h"
 
 namespace gibbs::mrf {
 namespace {
@@ -23,7 +22,7 @@ MoveMaking::MoveMaking(const Model& model, Kind kind, BestLabeling& best)
       best_(best),
       scale_(ChooseCutScale(model, 2)),
       cutter_(MakeMoveCutter(model, scale_, kind != Kind::kSingleCut)),
-      labeling_(best.empty() ? CheapestLabels(model.unary()) : best.labeling().Clone()),
+      labeling_(best.labeling().Clone()),
       row_changed_(model.extent().rows(), 0) {
   for (int first = 0; first < model.labels(); ++first) {
     const int end = kind == Kind::kExpansion ? first + 1 : model.labels();
@@ -57,18 +56,9 @@ int MoveMaking::Step(int /*most*/) {
 
 Measurement MoveMaking::Measure() {
   const Measurement energy = best_.Offer(labeling_);
-  if (kind_ == Kind::kSingleCut && clock_ > 0) {
-    // A cut that pays a clamped cost proves nothing about the true one.
-    const bool clamped =
-        !model_.pairwise().has_forbidden() &&
-        model_.profile().weights.greatest * model_.pairwise().cap() * scale_.scale >
-            scale_.edge_limit;
-    const bool paid =
-        (energy.prior_energy - model_.pairwise().minimum() * model_.profile().weights.total) *
-            scale_.scale >=
-        scale_.edge_limit;
-    if (std::isfinite(energy.energy()) && !(clamped && paid))
-      best_.OfferBound(std::max(energy.constant, energy.energy() - scale_.slack));
+  if (kind_ == Kind::kSingleCut && clock_ > 0 && std::isfinite(energy.energy())) {
+    const double loss = scale_.exact ? 0 : RoundingLoss(model_, scale_, labeling_);
+    best_.OfferBound(std::max(energy.constant, energy.energy() - loss));
   }
   return best_.measurement();
 }

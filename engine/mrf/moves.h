@@ -19,7 +19,7 @@ class MoveMaking final : public Solver {
     kSingleCut,  // One swap of a two-label submodular model: its global minimum.
   };
 
-  // Starts from `best`, or if that is empty from each node's cheapest label.
+  // Starts from `best`, which must hold a labeling.
   MoveMaking(const Model& model, Kind kind, BestLabeling& best);
 
   static double Bytes(const ModelSize& size, Kind kind);
@@ -27,6 +27,7 @@ class MoveMaking final : public Solver {
 
   int Step(int most) override;
   Measurement Measure() override;
+  Measurement MeasureStart() override { return best_.measurement(); }
   Image Preview() const override { return LabelThumbnail(best_.labeling()); }
 
  private:

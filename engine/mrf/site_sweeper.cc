@@ -53,6 +53,14 @@ class Sites {
                       });
   }
 
+  // The same for one node, where each edge has its own costs.
+  void AddNeighbor(size_t index, Label label, const EdgeTable& table, bool is_second) {
+    for (int own = 0; own < std::ssize(costs_); ++own) {
+      costs_[own][index] +=
+          Least(is_second ? table.Excess(label, own) : table.Excess(own, label), kViolation);
+    }
+  }
+
   // Returns how many labels changed.
   int Choose(Labeling& labeling, double temperature, RandomStream random) {
     const size_t count = columns_.size();
@@ -106,7 +114,7 @@ class Sites {
   std::span<const int> columns_;
 };
 
-// Rows of one parity share no edge, nor do pixels of one parity within a row.
+// Rows of one colour share no edge, nor do pixels of one parity within a row.
 class GridSweeper final : public SiteSweeper {
  public:
   explicit GridSweeper(const Model& model) : model_(model) {}
@@ -115,11 +123,13 @@ class GridSweeper final : public SiteSweeper {
     const Extent extent = model_.extent();
     const int block = RowsPerBlock(extent, model_.labels()) * 2;
     std::atomic<int64_t> changed = 0;
-    for (const int parity : {0, 1}) {
+    // With up to 8 neighbours, two colours are enough.
+    const bool by_parity = Offsets(model_.topology()).size() <= 4;
+    for (int color = 0; color < (by_parity ? 2 : 4); ++color) {
       ParallelFor(DivideRoundingUp(extent.rows(), block), [&](int index) HWY_ATTR {
         Sites sites(model_);
         for (int row = index * block; row < std::min(extent.rows(), (index + 1) * block); ++row) {
-          if (RowParity(extent, row) != parity) continue;
+          if ((by_parity ? RowParity : RowColor)(extent, row) != color) continue;
           for (const int first : {0, 1}) {
             for (int start = first; start < extent.width; start += 2 * kRunLength) {
               Run<int> columns;
@@ -151,6 +161,16 @@ class GridSweeper final : public SiteSweeper {
       Run<double> weights;
       const Label* other = labeling.Row(span.row) + start + offset.dx;
       for (ptrdiff_t i = 0; i < count; ++i) labels[i] = other[2 * i];
+      if (!model_.uniform()) {
+        for (int i = 0, x = start; i < count; ++i, x += 2) {
+          if (x < span.begin || x >= span.end) continue;
+          sites.AddNeighbor(i, labels[i],
+                            is_second ? model_.Table(span.row, arc / 2, x + offset.dx)
+                                      : model_.Table(row, arc / 2, x),
+                            is_second);
+        }
+        continue;
+      }
       model_.weights().Visit([&](const auto& planes) HWY_ATTR {
         const auto* values =
             planes.Row(is_second ? span.row : row, arc / 2) + start + (is_second ? offset.dx : 0);
@@ -217,11 +237,13 @@ class GraphSweeper final : public SiteSweeper {
     Run<double> weights;
     for (size_t i = 0; i < nodes.size(); ++i) {
       const std::span<const Adjacency::Link> links = adjacency_.Of(nodes[i]);
-      const bool linked = slot < links.size() && links[slot].is_second == is_second;
+      const bool linked = slot < links.size() && (links[slot].is_second != 0) == is_second;
       labels[i] = linked ? labeling.Row(0)[links[slot].neighbor] : 0;
       weights[i] = linked ? model_.weights().At(0, 0, links[slot].edge) : 0;
+      if (linked && !model_.uniform())
+        sites.AddNeighbor(i, labels[i], model_.Table(0, 0, links[slot].edge), is_second);
     }
-    sites.AddNeighbors(labels, weights, is_second);
+    if (model_.uniform()) sites.AddNeighbors(labels, weights, is_second);
   }
 
   const Model& model_;

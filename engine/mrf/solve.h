@@ -19,6 +19,7 @@ enum class MrfSolver {
   kIcm,
   kAnnealing,
   kLifting,
+  kQpbo,
 };
 
 // In the order of the API's Cooling.
@@ -40,6 +41,9 @@ struct MrfOptions {
   bool truncate_moves = false;
   bool isotropic = false;  // For lifting; it changes the energy.
   bool confidence = false;
+  bool marginals = false;
+  // Lets auto end with QPBO moves on any matrix that is no metric, as it does on general models.
+  bool qpbo_moves = false;
 
   absl::Status Validate() const;
 };
@@ -49,6 +53,7 @@ struct MrfResult {
   Image confidence;  // If asked for: the marginal probability of each node's label.
   std::vector<MrfSolver> solvers;
   SolveSummary summary;
+  Image marginals;  // If asked for: the probability of every label, one channel each.
 };
 
 // Whether the solver auto needs only one cut.

@@ -8,7 +8,12 @@
 
 namespace gibbs::mrf {
 
-enum class Topology { kGrid4, kGrid8, kVolume6, kEdgeList };
+enum class Topology { kGrid4, kGrid8, kVolume6, kEdgeList, kVolume18, kVolume26 };
+
+constexpr bool IsVolume(Topology topology) {
+  return topology == Topology::kVolume6 || topology == Topology::kVolume18 ||
+         topology == Topology::kVolume26;
+}
 
 // From a pixel to a neighbour that comes later in raster order.
 struct Offset {
@@ -18,12 +23,18 @@ struct Offset {
 };
 
 inline constexpr std::array<Offset, 4> kImageOffsets{{{1, 0, 0}, {0, 1, 0}, {1, 1, 0}, {-1, 1, 0}}};
-inline constexpr std::array<Offset, 3> kVolumeOffsets{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+// clang-format off
+inline constexpr std::array<Offset, 13> kVolumeOffsets{{
+    {1, 0, 0}, {0, 1, 0}, {0, 0, 1},                                      // Through faces,
+    {1, 1, 0}, {-1, 1, 0}, {1, 0, 1}, {-1, 0, 1}, {0, 1, 1}, {0, -1, 1},  // edges
+    {1, 1, 1}, {-1, 1, 1}, {1, -1, 1}, {-1, -1, 1}}};                     // and corners.
+// clang-format on
 
-// One offset for each channel of a grid's weights: right, down, then down-right and down-left, or
-// the next slice.
+// One offset for each channel of a grid's weights: the first of kImageOffsets or kVolumeOffsets.
 constexpr std::span<const Offset> Offsets(Topology topology) {
-  if (topology == Topology::kVolume6) return kVolumeOffsets;
+  if (topology == Topology::kVolume6) return std::span(kVolumeOffsets).first(3);
+  if (topology == Topology::kVolume18) return std::span(kVolumeOffsets).first(9);
+  if (topology == Topology::kVolume26) return kVolumeOffsets;
   if (topology == Topology::kEdgeList) return {};
   return std::span(kImageOffsets).first(topology == Topology::kGrid8 ? 4 : 2);
 }
@@ -42,9 +53,14 @@ inline NeighborSpan Neighbors(Extent extent, int row, Offset offset) {
   return {std::max(0, -offset.dx), extent.width - std::max(0, offset.dx), z * extent.height + y};
 }
 
-// 0 or 1. No edge of a grid joins two different rows of the same parity.
+// 0 or 1. With up to 8 neighbours, no edge joins two different rows of the same parity.
 inline int RowParity(Extent extent, int row) {
   return (row % extent.height + row / extent.height) % 2;
+}
+
+// 0 to 3. In no grid does an edge join two different rows of the same colour.
+inline int RowColor(Extent extent, int row) {
+  return row % extent.height % 2 + 2 * (row / extent.height % 2);
 }
 
 constexpr Offset Reversed(Offset offset) { return {-offset.dx, -offset.dy, -offset.dz}; }
@@ -59,6 +75,7 @@ struct Edge {
 // Part of the public API.
 namespace gibbs {
 using mrf::Edge;
+using mrf::IsVolume;
 using mrf::Offset;
 using mrf::Offsets;
 using mrf::Topology;

@@ -1,13 +1,23 @@
 #include "tests/support/plain_mrf.h"
 
+#include <gtest/gtest.h>
+
+#include <map>
+
 namespace gibbs {
 namespace {
 
 std::vector<std::array<int, 3>> Steps(Topology topology) {
   if (topology == Topology::kGrid4) return {{1, 0, 0}, {0, 1, 0}};
   if (topology == Topology::kGrid8) return {{1, 0, 0}, {0, 1, 0}, {1, 1, 0}, {-1, 1, 0}};
-  if (topology == Topology::kVolume6) return {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
-  return {};
+  if (topology == Topology::kEdgeList) return {};
+  std::vector<std::array<int, 3>> steps = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+  if (topology != Topology::kVolume6)
+    steps.insert(steps.end(),
+                 {{1, 1, 0}, {-1, 1, 0}, {1, 0, 1}, {-1, 0, 1}, {0, 1, 1}, {0, -1, 1}});
+  if (topology == Topology::kVolume26)
+    steps.insert(steps.end(), {{1, 1, 1}, {-1, 1, 1}, {1, -1, 1}, {-1, -1, 1}});
+  return steps;
 }
 
 }  // namespace
@@ -25,7 +35,7 @@ PlainMrf::PlainMrf(Extent size, Topology kind, LabelMatrix pairwise, Dice& dice,
       const int x = node % extent.width + steps[direction][0];
       const int y = node / extent.width % extent.height + steps[direction][1];
       const int z = node / extent.width / extent.height + steps[direction][2];
-      if (x < 0 || x >= extent.width || y >= extent.height || z >= extent.depth) continue;
+      if (x < 0 || y < 0 || x >= extent.width || y >= extent.height || z >= extent.depth) continue;
       links.push_back({node, (z * extent.height + y) * extent.width + x, direction, weight()});
     }
     for (int count = 0; count < 2 && steps.empty() && nodes() > 1; ++count) {
@@ -37,8 +47,12 @@ PlainMrf::PlainMrf(Extent size, Topology kind, LabelMatrix pairwise, Dice& dice,
 double PlainMrf::Energy(const Labels& labels) const {
   double energy = 0;
   for (int node = 0; node < nodes(); ++node) energy += unary[node][labels[node]];
-  for (const Link& link : links)
-    energy += link.weight == 0 ? 0 : link.weight * matrix(labels[link.first], labels[link.second]);
+  for (const Link& link : links) {
+    const LabelMatrix& table = link.table.labels() > 0 ? link.table : matrix;
+    energy += link.weight == 0 ? 0 : link.weight * table(labels[link.first], labels[link.second]);
+  }
+  for (int label = 0; label < std::ssize(label_costs); ++label)
+    energy += std::ranges::count(labels, label) > 0 ? label_costs[label] : 0;
   return energy;
 }
 
@@ -57,7 +71,7 @@ double PlainMrf::Minimum() const {
 }
 
 absl::StatusOr<Model> PlainMrf::ToModel() const {
-  ModelTerms terms{.pairwise = matrix, .topology = topology};
+  ModelTerms terms{.pairwise = matrix, .topology = topology, .label_costs = label_costs};
   terms.unary = Costs(Fill<double>(extent, matrix.labels(), [&](int row, int x, int label) {
     return unary[row * extent.width + x][label];
   }));
@@ -68,6 +82,11 @@ absl::StatusOr<Model> PlainMrf::ToModel() const {
     (graph ? weights.Row(0)[terms.edges.size()]
            : weights.Row(link.first / extent.width, link.direction)[link.first % extent.width]) =
         link.weight;
+    const std::vector<double>& table = link.table.values();
+    const size_t slot =
+        graph ? terms.edges.size() : link.first * weights.channels() + link.direction;
+    terms.tables.resize(weights.extent().pixels() * weights.channels() * table.size());
+    std::ranges::copy(table, terms.tables.data() + slot * table.size());
     if (graph) terms.edges.push_back({link.first, link.second});
   }
   terms.weights = Costs(std::move(weights));
@@ -90,6 +109,26 @@ absl::StatusOr<PlainMrf::Solution> PlainMrf::Solve(const MrfOptions& options,
     solution.labels.push_back(
         solution.result.labeling.Row(node / extent.width)[node % extent.width]);
   return solution;
+}
+
+void ExpectDescendingStages(const std::function<void(RunControl&)>& run) {
+  std::map<int, std::vector<Progress>> stages;
+  double done = 0;
+  RunControl control(
+      {.observer = [&](const Progress& progress, absl::FunctionRef<Image()> preview) {
+        stages[progress.stage_index].push_back(progress);
+        EXPECT_GE(progress.job_fraction, done);
+        done = progress.job_fraction;
+        EXPECT_FALSE(preview().empty());
+      }});
+  run(control);
+  EXPECT_FALSE(stages.empty());
+  EXPECT_EQ(done, 1);
+  for (const auto& [index, reports] : stages) {
+    EXPECT_EQ(reports.front().fraction, 0) << index;
+    EXPECT_EQ(reports.back().fraction, 1) << index;
+    EXPECT_LE(reports.back().measurement.energy(), reports.front().measurement.energy()) << index;
+  }
 }
 
 LabelMatrix MakeMatrix(int labels, const std::function<double(int, int)>& entry) {

@@ -15,6 +15,7 @@ struct PlainMrf {
     int second;
     int direction;  // In a grid.
     double weight;
+    LabelMatrix table;  // In place of `matrix`, on all links or on none.
   };
   using Labels = std::vector<int>;
 
@@ -43,10 +44,16 @@ struct PlainMrf {
   LabelMatrix matrix;
   std::vector<std::vector<double>> unary;  // By node, then label.
   std::vector<Link> links;
+  std::vector<double> label_costs;
 };
 
-inline constexpr std::array kAllTopologies = {Topology::kGrid4, Topology::kGrid8,
-                                              Topology::kVolume6, Topology::kEdgeList};
+inline constexpr std::array kAllTopologies = {Topology::kGrid4,    Topology::kGrid8,
+                                              Topology::kVolume6,  Topology::kEdgeList,
+                                              Topology::kVolume18, Topology::kVolume26};
+
+// Expects each stage of a run to report its start and an end that is no higher, and the fraction of
+// the job to rise to 1.
+void ExpectDescendingStages(const std::function<void(RunControl&)>& run);
 
 // A matrix whose entries are `entry(a, b)`.
 LabelMatrix MakeMatrix(int labels, const std::function<double(int, int)>& entry);

@@ -19,7 +19,8 @@ constexpr std::array kSolvers = {MrfSolver::kAuto,
                                  MrfSolver::kBeliefPropagation,
                                  MrfSolver::kSumProduct,
                                  MrfSolver::kIcm,
-                                 MrfSolver::kAnnealing};
+                                 MrfSolver::kAnnealing,
+                                 MrfSolver::kQpbo};
 
 // Between them these take each width of lane and of capacity.
 enum class Numbers { kSmall, kLarge, kReal, kWideRange, kHard };
@@ -45,7 +46,7 @@ PlainMrf TinyProblem(int seed, Topology topology, Numbers numbers, int labels, b
                                                                   : Draw(dice, numbers) - unit;
     });
   }
-  const bool volume = topology == Topology::kVolume6;
+  const bool volume = IsVolume(topology);
   const int width = dice.Between(1, volume ? 2 : 3);
   const Extent extent{width, dice.Between(1, volume || width == 3 ? 2 : 3), volume ? 2 : 1};
   const auto cost = [&] {
@@ -93,7 +94,7 @@ bool ExpectHonest(const PlainMrf& problem, MrfSolver solver, double minimum) {
 TEST(BruteForce, EverySolverReportsATrueEnergyAndBound) {
   std::map<MrfSolver, int> optimal;
   int runs = 0;
-  ForTinyProblems(8, 3, false, [&](const PlainMrf& problem) {
+  ForTinyProblems(6, 3, false, [&](const PlainMrf& problem) {
     const double minimum = problem.Minimum();
     OnEachInstructionSet([&] {
       ++runs;
@@ -116,6 +117,81 @@ TEST(BruteForce, TwoSubmodularLabelsAreSolvedExactly) {
       EXPECT_TRUE(ExpectHonest(problem, MrfSolver::kAuto, minimum));
     });
   });
+}
+
+// Gives each edge its own table, or weights of either sign, or both.
+PlainMrf Generalize(PlainMrf problem, int seed) {
+  Dice dice(seed);
+  const bool tables = seed % 3 != 0 || problem.matrix.has_forbidden();
+  const bool signs = seed % 3 != 1;
+  for (PlainMrf::Link& link : problem.links) {
+    if (signs && dice.Between(0, 2) == 0) link.weight = -link.weight;
+    if (!tables) continue;
+    link.table = MakeMatrix(problem.matrix.labels(), [&](int /*a*/, int /*b*/) {
+      return !signs && dice.Between(0, 15) == 0 ? kForbidden : dice.Between(-5, 12);
+    });
+  }
+  if (problem.links.empty()) problem.matrix = LabelMatrix::Potts(problem.matrix.labels(), 1);
+  return problem;
+}
+
+TEST(BruteForce, TablesAndNegativeWeightsGiveTrueEnergiesAndBounds) {
+  for (const int labels : {2, 3}) {
+    int runs = 0;
+    std::map<MrfSolver, int> optimal;
+    ForTinyProblems(4, labels, false, [&](const PlainMrf& uniform) {
+      const PlainMrf problem = Generalize(uniform, runs++);
+      const double minimum = problem.Minimum();
+      for (const MrfSolver solver : kSolvers)
+        optimal[solver] += ExpectHonest(problem, solver, minimum) ? 1 : 0;
+    });
+    EXPECT_GE(optimal[MrfSolver::kAuto], 0.9 * runs);
+    EXPECT_GT(optimal[MrfSolver::kQpbo], optimal[MrfSolver::kExpansion]);
+    for (const MrfSolver solver : kSolvers)
+      EXPECT_GE(optimal[solver], 0.4 * runs) << static_cast<int>(solver);
+  }
+}
+
+TEST(BruteForce, QpboSolvesRepulsionOnAGridWithoutOddCycles) {
+  for (int seed = 0; seed < 20; ++seed) {
+    Dice dice(seed);
+    const PlainMrf problem(
+        {4, 3}, Topology::kGrid4, LabelMatrix::Potts(2, 1), dice, [&] { return dice.Uniform(); },
+        [&] { return -dice.Uniform(); });
+    const MrfResult result = problem.Solve({}).value().result;
+    EXPECT_THAT(result.solvers, testing::ElementsAre(MrfSolver::kQpbo));
+    EXPECT_NEAR(result.summary.measurement.energy(), problem.Minimum(), 1e-12);
+    EXPECT_NEAR(result.summary.measurement.lower_bound.value(), problem.Minimum(), 1e-12);
+  }
+}
+
+TEST(BruteForce, MarginalsAreExactOnAChain) {
+  for (int seed = 0; seed < 4; ++seed) {
+    Dice dice(seed);
+    const PlainMrf chain(
+        {1, 6}, Topology::kGrid4, LabelMatrix::Truncated(3, 0.5, 1, 2), dice,
+        [&] { return 2 * dice.Uniform(); }, [&] { return 0.4 * dice.Uniform(); });
+    const PlainMrf problem = seed == 3 ? chain : Generalize(chain, seed);
+    std::array<std::array<double, 3>, 6> mass{};
+    double total = 0;
+    problem.Enumerate([&](const PlainMrf::Labels& labels, double energy) {
+      total += std::exp(-energy);
+      for (int node = 0; node < 6; ++node) mass[node][labels[node]] += std::exp(-energy);
+    });
+    const Image marginals = problem.Solve({.marginals = true}).value().result.marginals;
+    for (int node = 0; node < 6; ++node) {
+      for (int label = 0; label < 3; ++label)
+        EXPECT_NEAR(marginals.Row(node, label)[0], mass[node][label] / total, 1e-4) << seed;
+    }
+  }
+}
+
+TEST(BruteForce, AnExactCutsBoundMeetsItsEnergy) {
+  Dice dice(1);
+  const PlainMrf problem(
+      {60, 50}, Topology::kGrid8, LabelMatrix::Potts(2, 0.3), dice, [&] { return dice.Uniform(); },
+      [&] { return dice.Uniform(); });
+  EXPECT_LT(problem.Solve({}).value().result.summary.measurement.RelativeGap(), 1e-6);
 }
 
 // Whether one step of the solver's own kind leads from one labeling to the other.
@@ -144,6 +220,22 @@ TEST(BruteForce, NoMoveImprovesOnALocalSolver) {
       });
     }
   });
+}
+
+TEST(BruteForce, NoExpansionImprovesOnAResultWithLabelCosts) {
+  for (int seed = 0; seed < 60; ++seed) {
+    PlainMrf problem = TinyProblem(seed, kAllTopologies[seed % 6], Numbers::kSmall, 3, true);
+    problem.label_costs = {7.0 * (seed % 5), 25, 3.0 * (seed % 7)};
+    for (const MrfSolver solver : {MrfSolver::kAuto, MrfSolver::kExpansion}) {
+      const PlainMrf::Solution solution = problem.Solve({.solver = solver}).value();
+      const Measurement& found = solution.result.summary.measurement;
+      EXPECT_EQ(found.energy(), problem.Energy(solution.labels));
+      problem.Enumerate([&](const PlainMrf::Labels& labels, double energy) {
+        EXPECT_LE(found.lower_bound.value_or(energy), energy);
+        EXPECT_FALSE(energy < found.energy() && IsOneStep(solver, solution.labels, labels)) << seed;
+      });
+    }
+  }
 }
 
 TEST(BruteForce, NoSolverEndsWorseThanItsStart) {
@@ -196,10 +288,58 @@ TEST(Solvers, RefuseAMatrixThatTheyDoNotFit) {
   EXPECT_EQ(error(repulsive, MrfSolver::kAuto), "OK");
 }
 
+TEST(Solvers, RefuseWhatDoesNotFitTheModel) {
+  const auto create = [](ModelTerms terms) {
+    terms.unary = Costs(Image({3, 2}, 2));
+    if (terms.pairwise.labels() == 0) terms.pairwise = LabelMatrix(2, {0, kForbidden, 1, 0});
+    return Model::Create(std::move(terms));
+  };
+  const auto error = [&](ModelTerms terms) { return create(std::move(terms)).status().ToString(); };
+  EXPECT_THAT(error({.topology = Topology::kEdgeList}), HasSubstr("one row"));
+  EXPECT_THAT(error({.weights = Costs(Image({3, 3}, 2))}), HasSubstr("weights"));
+  EXPECT_THAT(error({.edges = {{0, 1}}}), HasSubstr("edges"));
+  EXPECT_THAT(error({.tables = std::vector<double>(12)}), HasSubstr("its 12 numbers"));
+  EXPECT_THAT(error({.label_costs = {1}}), HasSubstr("1 for 2 labels"));
+  EXPECT_THAT(error({.label_costs = {1, -1}}), HasSubstr("label_costs: -1"));
+  EXPECT_THAT(error({.weights = Costs(Fill<float>({3, 2}, 2, [](auto...) { return -1; }))}),
+              HasSubstr("negative weight"));
+  EXPECT_EQ(LabelMatrix(3, {1, 2}).labels(), 0);
+
+  const Model model = create({}).value();
+  RunControl control;
+  EXPECT_THAT(SolveMrf(model, {}, Labeling({2, 3}, 1), control).status().ToString(),
+              HasSubstr("initial: it is 3 x 2"));
+  Labeling beyond({3, 2}, 1);
+  beyond.Row(1)[2] = 2;
+  EXPECT_THAT(SolveMrf(model, {}, std::move(beyond), control).status().ToString(),
+              HasSubstr("initial: pixel (2, 1) is 2"));
+}
+
+TEST(Solvers, EveryStageDescendsAndWatchingChangesNothing) {
+  for (const int labels : {2, 4}) {
+    Dice dice(1);
+    const PlainMrf problem(
+        {30, 20}, Topology::kGrid4, LabelMatrix::Truncated(labels, 0.3, 1, 9), dice,
+        [&] { return dice.Uniform(); }, [&] { return dice.Uniform(); });
+    const Model model = problem.ToModel().value();
+    std::vector<MrfSolver> solvers(kSolvers.begin(), kSolvers.end());
+    solvers.push_back(MrfSolver::kLifting);
+    for (const MrfSolver solver : solvers) {
+      SCOPED_TRACE(static_cast<int>(solver));
+      const MrfOptions options{.solver = solver, .confidence = true};
+      Labeling watched;
+      ExpectDescendingStages([&](RunControl& control) {
+        watched = SolveMrf(model, options, {}, control).value().labeling;
+      });
+      EXPECT_TRUE(SameBytes(watched, problem.Solve(options).value().result.labeling));
+    }
+  }
+}
+
 TEST(Solvers, GiveTheSameBytesOnAnyThreads) {
   for (const Topology topology : kAllTopologies) {
     Dice dice(1);
-    const Extent extent = topology == Topology::kVolume6 ? Extent{70, 40, 5} : Extent{70, 200};
+    const Extent extent = IsVolume(topology) ? Extent{70, 40, 5} : Extent{70, 200};
     const PlainMrf problem(
         extent, topology, LabelMatrix::Truncated(4, 0.3, 1, 2), dice,
         [&] { return dice.Uniform(); }, [&] { return dice.Uniform(); });

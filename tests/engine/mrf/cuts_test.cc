@@ -58,7 +58,7 @@ double BestFusion(const PlainMrf& problem, const PlainMrf::Labels& zero,
   BoostCut cut(problem.nodes());
   for (int node = 0; node < problem.nodes(); ++node)
     cut.AddUnary(node, problem.unary[node][zero[node]], problem.unary[node][one[node]]);
-  for (const auto& [p, q, direction, w] : problem.links) {
+  for (const auto& [p, q, direction, w, table] : problem.links) {
     const LabelMatrix& v = problem.matrix;
     cut.AddPair(p, q, w * v(zero[p], zero[q]), w * v(zero[p], one[q]), w * v(one[p], zero[q]),
                 w * v(one[p], one[q]));
@@ -71,8 +71,8 @@ TEST(MaxFlow, AgreesWithBoostOnRandomGrids) {
   for (int seed = 0; seed < 56; ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
-    const Topology topology = kAllTopologies[seed % 4];
-    const int depth = topology == Topology::kVolume6 ? dice.Between(2, 9) : 1;
+    const Topology topology = kAllTopologies[seed % kAllTopologies.size()];
+    const int depth = IsVolume(topology) ? dice.Between(2, 9) : 1;
     const double unit = std::array{1.0, 1e4, 1e9}[seed % 3];  // 16, 32 and 64 bits.
     const int strength = dice.Between(2, 30);
     const LabelMatrix matrix(2, {1, 1.0 * dice.Between(0, 3), 3, 1.0 * dice.Between(0, 2)});
@@ -111,7 +111,7 @@ TEST(MaxFlow, FollowsAPathLongerThanSixteenBitsCount) {
 // Regions give the moves long boundaries, and late cycles that change only a few rows.
 PlainMrf RegionProblem(Topology topology) {
   Dice dice(5);
-  const Extent extent = topology == Topology::kVolume6 ? Extent{12, 10, 40} : Extent{24, 260};
+  const Extent extent = IsVolume(topology) ? Extent{12, 10, 40} : Extent{24, 260};
   PlainMrf problem(
       extent, topology, LabelMatrix::Truncated(5, 3, 1, 2), dice,
       [&] { return dice.Between(0, 30); }, [&] { return dice.Between(1, 3); });

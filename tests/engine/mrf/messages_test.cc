@@ -20,7 +20,7 @@ void KeepChains(PlainMrf& problem, int direction) {
 // By dynamic programming along the chains, whose links rise.
 double ChainMinimum(const PlainMrf& problem) {
   std::vector<std::vector<double>> costs = problem.unary;
-  for (const auto& [first, second, direction, weight] : problem.links) {
+  for (const auto& [first, second, direction, weight, table] : problem.links) {
     for (int b = 0; b < problem.matrix.labels() && weight > 0; ++b) {
       double least = kForbidden;
       for (int a = 0; a < problem.matrix.labels(); ++a)
@@ -167,7 +167,7 @@ TEST(GibbsSampler, VisitsLabelsAsOftenAsTheyAreProbable) {
   constexpr int kSweeps = 12000;
   for (const Topology topology : kAllTopologies) {
     const PlainMrf problem =
-        SoftProblem(topology, topology == Topology::kVolume6 ? Extent{2, 2, 2} : Extent{3, 2});
+        SoftProblem(topology, IsVolume(topology) ? Extent{2, 2, 2} : Extent{3, 2});
     const auto marginals = ExactMarginals(problem, 3);
     const Model model = problem.ToModel().value();
     const auto sweeper = MakeSiteSweeper(model);
