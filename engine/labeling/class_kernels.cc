@@ -112,26 +112,31 @@ void AddRamps(std::span<const Ramp> ramps, const float* values, int width, float
   }
 }
 
-MeanFieldSums UpdateShares(const Image& costs, const Image& weight, float coupling, int row,
-                           Image& shares) {
-  const ptrdiff_t classes = costs.channels();
-  const ptrdiff_t stride = costs.stride();
-  float* own = shares.Row(row);
-  std::vector<const float*> neighbors;
-  for (const Offset offset : mrf::kVolumeOffsets) {
+// For each class, the shares of a row's neighbours, each divided by its distance.
+Buffer<float> Support(const Image& shares, Spacing spacing, int row) {
+  const ptrdiff_t size = shares.channels() * shares.stride();
+  Buffer<float> support(size);
+  for (const Offset offset : Offsets(Topology::kVolume6)) {
+    const Floats nearness =
+        Splat(static_cast<float>(1 / (offset.dx + offset.dy * spacing.y + offset.dz * spacing.z)));
     for (const Offset way : {offset, mrf::Reversed(offset)}) {
-      const mrf::NeighborSpan span = mrf::Neighbors(costs.extent(), row, way);
-      if (coupling > 0 && span.begin < span.end) neighbors.push_back(shares.Row(span.row) + way.dx);
+      const mrf::NeighborSpan span = mrf::Neighbors(shares.extent(), row, way);
+      if (span.begin >= span.end) continue;
+      const float* neighbor = shares.Row(span.row) + way.dx;
+      for (ptrdiff_t at = 0; at < size; at += kFloatLanes)
+        Store(hn::MulAdd(nearness, Load(neighbor + at), Load(&support[at])), &support[at]);
     }
   }
+  return support;
+}
+
+MeanFieldSums UpdateShares(const Image& costs, const Image& weight, float coupling, Spacing spacing,
+                           int row, Image& shares) {
+  const ptrdiff_t stride = costs.stride();
+  const ptrdiff_t end = costs.channels() * stride;
+  float* own = shares.Row(row);
   // The row is written only after all of it is read, so the result is that of any vector width.
-  Buffer<float> support(classes * stride);
-  for (const float* neighbor : neighbors) {
-    for (ptrdiff_t at = 0; at < classes * stride; at += kFloatLanes)
-      Store(Load(&support[at]) + Load(neighbor + at), &support[at]);
-  }
-  Floats data = Splat(0);
-  Floats entropy = Splat(0);
+  const Buffer<float> support = coupling > 0 ? Support(shares, spacing, row) : Buffer<float>(end);
   Floats edges = Splat(0);
   Floats agreement = Splat(0);
   const float* cost = costs.Row(row);
@@ -141,25 +146,41 @@ MeanFieldSums UpdateShares(const Image& costs, const Image& weight, float coupli
     const auto field = [&](ptrdiff_t at) HWY_ATTR {
       return hn::NegMulAdd(Splat(coupling), Load(&support[at]), Load(cost + at));
     };
-    const ptrdiff_t end = classes * stride;
     Floats least = field(x);
     for (ptrdiff_t at = x + stride; at < end; at += stride) least = hn::Min(least, field(at));
     Floats total = Splat(0);
     for (ptrdiff_t at = x; at < end; at += stride) {
-      const Floats mass = Mass(field(at) - least);
+      const Floats above = field(at) - least;
+      const Floats mass = hn::IfThenElseZero(above < Splat(30), Mass(above));
       Store(mass, own + at);
       total = total + mass;
     }
-    entropy = hn::MulAdd(used, hn::Log(kFloats, total), entropy);
     const Floats norm = used / total;
     for (ptrdiff_t at = x; at < end; at += stride) {
-      const Floats above = field(at) - least;
-      const Floats share = hn::IfThenElseZero(above < Splat(30), Load(own + at) * norm);
+      const Floats share = Load(own + at) * norm;
       Store(share, own + at);
-      data = hn::MulAdd(share, Load(cost + at), data);
-      entropy = hn::MulAdd(share, above, entropy);
       edges = hn::MulAdd(used, Load(&support[at]), edges);
       agreement = hn::MulAdd(share, Load(&support[at]), agreement);
+    }
+  }
+  return {.edges = SumOf(edges), .agreement = SumOf(agreement)};
+}
+
+MeanFieldSums MeasureShares(const Image& costs, const Image& weight, Spacing spacing, int row,
+                            const Image& shares) {
+  const Buffer<float> support = Support(shares, spacing, row);
+  Floats data = Splat(0);
+  Floats entropy = Splat(0);
+  Floats edges = Splat(0);
+  Floats agreement = Splat(0);
+  for (int k = 0; k < costs.channels(); ++k) {
+    for (int x = 0; x < costs.width(); x += kFloatLanes) {
+      const Floats share = Load(shares.Row(row, k) + x);
+      const Floats around = Load(&support[k * costs.stride() + x]);
+      data = hn::MulAdd(share, Load(costs.Row(row, k) + x), data);
+      entropy = hn::NegMulAdd(share, hn::Log(kFloats, hn::Max(share, Splat(1e-20F))), entropy);
+      edges = hn::MulAdd(Load(weight.Row(row) + x), around, edges);
+      agreement = hn::MulAdd(share, around, agreement);
     }
   }
   return {SumOf(data), SumOf(entropy), SumOf(edges), SumOf(agreement)};
@@ -217,8 +238,8 @@ void Exponentiate(float* values, int width) {
 }  // namespace
 
 ClassKernels ClassKernelsForTarget() {
-  return {Mixture,    AddPolynomials, AddRamps,    UpdateShares,
-          AddMoments, NormalizeCosts, Exponentiate};
+  return {Mixture,       AddPolynomials, AddRamps,       UpdateShares,
+          MeasureShares, AddMoments,     NormalizeCosts, Exponentiate};
 }
 
 }  // namespace gibbs::labeling::HWY_NAMESPACE

@@ -61,9 +61,14 @@ struct ClassKernels {
   // costs += the sum of the ramps at `values`.
   void (*add_ramps)(std::span<const Ramp> ramps, const float* values, int width, float* costs);
   // shares(k) <- weight * softmax over k of (coupling * the neighbours' shares(k) - costs(k)), with
-  // 4 neighbours, or 6 in a volume. Without coupling this is the plain E step.
-  MeanFieldSums (*update_shares)(const Image& costs, const Image& weight, float coupling, int row,
-                                 Image& shares);
+  // 4 neighbours, or 6 in a volume, each divided by its distance. Without coupling this is the
+  // plain E step.
+  // Returns the sums over edges alone.
+  MeanFieldSums (*update_shares)(const Image& costs, const Image& weight, float coupling,
+                                 Spacing spacing, int row, Image& shares);
+  // All sums, for the shares as they are.
+  MeanFieldSums (*measure_shares)(const Image& costs, const Image& weight, Spacing spacing, int row,
+                                  const Image& shares);
   // With z = (1, (y - centre) * scale), adds to `sums` the lower triangle of the weighted sum of
   // z z', row by row, for each channel of `shares` in turn.
   void (*add_moments)(const Image& values, const Image& shares,

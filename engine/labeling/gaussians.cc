@@ -25,7 +25,7 @@ Image ShareOut(const Image& values, const Image& weight,
   ForEachRow(costs.extent(), count * values.channels(), [&](int row) {
     for (int k = 0; k < count; ++k)
       kernels.mixture({&components[k], 1}, values, row, costs.Row(row, k));
-    kernels.update_shares(costs, weight, 0, row, shares);
+    kernels.update_shares(costs, weight, 0, {}, row, shares);
   });
   return shares;
 }

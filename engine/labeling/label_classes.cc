@@ -25,8 +25,9 @@ const Samples& SpatialSamples(const Samples& image, int classes, Effort effort, 
 
 StopRule EmRule(Effort effort) {
   return {.max_iterations = ByEffort(effort, 10, 40, 200),
-          .stall_tolerance = ByEffort(effort, 3e-3, 3e-4, 1e-5),
-          .patience = 2};
+          .measure_interval = 2,
+          .stall_tolerance = ByEffort(effort, 6e-3, 6e-4, 2e-5),
+          .patience = 1};
 }
 
 // k-means of `features`, as shares of the samples.
@@ -57,8 +58,7 @@ std::unique_ptr<SpatialEm> StartEm(const Samples& samples, const BandScale& scal
   const auto start = [&](const Image& features) {
     auto em = std::make_unique<SpatialEm>(samples, scale, model,
                                           FirstShares(features, samples.weight, classes), options);
-    for (int step = 0; step < kTrialSteps && (step == 0 || !control.Interruption()); ++step)
-      em->Step(1);
+    for (int step = 0; step < kTrialSteps && !control.Interruption(); ++step) em->Step(1);
     return em;
   };
   if (options.weight == 0) return start(samples.values);
@@ -143,7 +143,8 @@ ClassModel DiscoverClasses(const Samples& image, const LabelOptions& options,
               {.learn_looks = sar && !options.looks,
                .learn_proportions = options.learn_proportions || weight == 0,
                .covariance = options.covariance,
-               .weight = weight},
+               .weight = weight,
+               .spacing = options.spacing},
               control);
   StopRule rule = EmRule(options.solver.effort);
   if (weight == 0)
@@ -206,14 +207,14 @@ absl::StatusOr<ClassModel> TrainClasses(const Samples& image, const Labeling& tr
   return model;
 }
 
-double LearnWeight(const Samples& image, const ClassModel& model, Effort effort,
+double LearnWeight(const Samples& image, const ClassModel& model, const LabelOptions& options,
                    RunControl& control) {
   Samples storage;
   const Samples& samples =
       SpatialSamples(image, static_cast<int>(model.classes.size()), Effort::kFast, storage);
   const BandScale unused;
-  SpatialEm em(samples, unused, model, {}, {.learn_classes = false});
-  StopRule rule = EmRule(effort);
+  SpatialEm em(samples, unused, model, {}, {.learn_classes = false, .spacing = options.spacing});
+  StopRule rule = EmRule(options.solver.effort);
   rule.measure_interval = 3;
   Drive(em, rule, "weight", control);
   return em.weight();

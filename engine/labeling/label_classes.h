@@ -19,7 +19,7 @@ absl::StatusOr<ClassModel> TrainClasses(const Samples& image, const Labeling& tr
                                         const LabelOptions& options);
 
 // The weight of the Potts prior that suits an image whose classes are known.
-double LearnWeight(const Samples& image, const ClassModel& model, Effort effort,
+double LearnWeight(const Samples& image, const ClassModel& model, const LabelOptions& options,
                    RunControl& control);
 
 }  // namespace gibbs::labeling

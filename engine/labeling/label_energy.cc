@@ -4,6 +4,7 @@
 #include <valarray>
 
 #include "engine/labeling/crf.h"
+#include "engine/mrf/site_sweeper.h"
 
 namespace gibbs::labeling {
 namespace {
@@ -28,29 +29,34 @@ absl::StatusOr<Model> LabelEnergy::Build(double weight) const {
   const int classes = static_cast<int>(model_.classes.size());
   std::vector<double> matrix = options_.adjacency.value_or(LabelMatrix::Potts(classes, 1)).values();
   for (double& entry : matrix) entry = entry == kForbidden ? entry : entry * weight;
-  ModelTerms terms{.unary = Costs(ClassCosts(model_, image_)),
-                   .pairwise = LabelMatrix(classes, std::move(matrix)),
-                   .topology = options_.topology,
-                   .weights = Costs(mrf::EdgeWeights(
-                       image_.values.extent(), options_.topology, image_.weight,
-                       ChooseAffinity(image_, model_, prior_, options_.topology)))};
+  ModelTerms terms{
+      .unary = Costs(ClassCosts(model_, image_)),
+      .pairwise = LabelMatrix(classes, std::move(matrix)),
+      .topology = options_.topology,
+      .weights = Costs(mrf::EdgeWeights(image_.values.extent(), options_.topology, image_.weight,
+                                        ChooseAffinity(image_, model_, prior_, options_.topology),
+                                        options_.spacing))};
   // Sixteen-bit lanes then suffice, unless a weight so large would hide the likelihoods.
   if (terms.pairwise.least_step() > 0)
     terms.resolution = std::min(std::max(1.0 / 8, weight / 4096), terms.pairwise.least_step() / 64);
   return Model::Create(std::move(terms));
 }
 
-absl::StatusOr<MrfResult> LabelEnergy::SolveQuickly(double weight, absl::string_view stage,
-                                                    double fraction, RunControl& control) const {
+absl::StatusOr<MrfResult> LabelEnergy::SolveQuickly(double weight, std::string_view name,
+                                                    double share, RunControl& control) const {
   GIBBS_ASSIGN_OR_RETURN(const Model model, Build(weight));
-  RunControl silent;
+  const JobShare part(control, share);
+  Stage stage(control, name);
+  if (control.observed()) {
+    const Labeling start = mrf::CheapestLabels(model.unary());
+    stage.Report(0, model.Evaluate(start), [&] { return LabelThumbnail(start); });
+  }
+  RunControl quiet = control.Quiet();
   const MrfOptions quick{.effort = options_.solver.effort == Effort::kBest ? Effort::kDefault
                                                                            : Effort::kFast};
-  GIBBS_ASSIGN_OR_RETURN(MrfResult result, SolveMrf(model, quick, {}, silent));
-  control.AddIterations(silent.iterations());
-  Stage(control, {stage.data(), stage.size()}).Report(fraction, result.summary.measurement, [&] {
-    return LabelThumbnail(result.labeling);
-  });
+  GIBBS_ASSIGN_OR_RETURN(MrfResult result, SolveMrf(model, quick, {}, quiet));
+  control.AddIterations(quiet.iterations());
+  stage.Report(1, result.summary.measurement, [&] { return LabelThumbnail(result.labeling); });
   return result;
 }
 
@@ -61,7 +67,7 @@ absl::StatusOr<std::vector<LCurvePoint>> LabelEnergy::Sweep(double centre, int c
     if (control.Interruption()) break;
     GIBBS_ASSIGN_OR_RETURN(
         const MrfResult result,
-        SolveQuickly(weight, "l-curve", static_cast<double>(curve.size() + 1) / count, control));
+        SolveQuickly(weight, "l-curve", 1.0 / static_cast<double>(count - curve.size()), control));
     curve.push_back({weight, result.summary.measurement.data_energy,
                      result.summary.measurement.prior_energy / weight});
   }
@@ -74,9 +80,8 @@ absl::StatusOr<double> LabelEnergy::Validate(double least, const Labeling& train
   std::vector<double> errors;
   double examples = 0;
   for (int trial = 0; trial < kMostTrials && !control.Interruption(); ++trial) {
-    GIBBS_ASSIGN_OR_RETURN(
-        const MrfResult result,
-        SolveQuickly(std::ldexp(least, trial), "validation", (trial + 1.0) / kMostTrials, control));
+    GIBBS_ASSIGN_OR_RETURN(const MrfResult result,
+                           SolveQuickly(std::ldexp(least, trial), "validation", 1.0 / 3, control));
     const auto counts = SumOverRows(
         training.extent(), 1, std::valarray<double>(2), [&](int row, std::valarray<double>& sums) {
           for (int x = 0; x < training.width(); ++x) {

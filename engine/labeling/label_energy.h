@@ -29,7 +29,8 @@ class LabelEnergy {
   double TypicalGap() const;
 
  private:
-  absl::StatusOr<MrfResult> SolveQuickly(double weight, absl::string_view stage, double fraction,
+  // As one stage, which takes this share of what is left of the job.
+  absl::StatusOr<MrfResult> SolveQuickly(double weight, std::string_view name, double share,
                                          RunControl& control) const;
 
   const Samples& image_;

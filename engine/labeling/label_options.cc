@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/core/checks.h"
+
 namespace gibbs::labeling {
 namespace {
 
@@ -50,6 +52,8 @@ absl::Status LabelOptions::Validate(int bands, bool trained) const {
                 "prior: none takes no weight, adjacency or l_curve");
   GIBBS_REQUIRE(!weight || (*weight >= 0 && *weight <= 1e30), "weight: ", *weight,
                 " is not from 0 to 1e30");
+  GIBBS_RETURN_IF_ERROR(CheckSpacing(spacing));
+  GIBBS_REQUIRE(topology != Topology::kEdgeList, "neighbors: the pixels must form a grid");
   GIBBS_RETURN_IF_ERROR(CheckLCurvePoints(l_curve_points));
   if (adjacency) GIBBS_RETURN_IF_ERROR(CheckAdjacency(*adjacency));
   return model ? Prefixed("model.", model->Validate(bands)) : absl::OkStatus();

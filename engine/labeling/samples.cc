@@ -3,8 +3,15 @@
 #include <cmath>
 
 #include "engine/core/magnitude.h"
+#include "engine/core/statistics.h"
 
 namespace gibbs::labeling {
+
+namespace {
+
+constexpr double kOutlierWidths = 2;
+
+}  // namespace
 
 absl::Status CheckLearnable(absl::string_view prefix, const Image& image) {
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, Prefixed(prefix, LargestMagnitude(image)));
@@ -13,26 +20,49 @@ absl::Status CheckLearnable(absl::string_view prefix, const Image& image) {
 }
 
 BandScale MeasureBands(const Samples& samples) {
-  const Image& values = samples.values;
-  BandScale scale{std::vector<double>(values.channels()), std::vector<double>(values.channels())};
-  ParallelFor(values.channels(), [&](int band) {
+  const int bands = samples.values.channels();
+  BandScale scale{std::vector<double>(bands), std::vector<double>(bands, 1)};
+  ParallelFor(bands, [&](int band) {
+    std::vector<float> values = SampleValues(samples.values, band, samples.weight);
+    if (values.empty()) return;
+    const ValueRange usual = UsualRange(values);
     const auto average = [&](auto term) {
       double sum = 0;
-      double mass = 0;
-      for (int row = 0; row < values.rows(); ++row) {
-        for (int x = 0; x < values.width(); ++x) {
-          sum += samples.weight.Row(row)[x] * term(values.Row(row, band)[x]);
-          mass += samples.weight.Row(row)[x];
-        }
-      }
-      return mass > 0 ? sum / mass : 0;
+      for (const float value : values)
+        sum += term(std::clamp<double>(value, usual.least, usual.greatest));
+      return sum / static_cast<double>(values.size());
     };
     const double mean = scale.mean[band] = average([](double value) { return value; });
     const double deviation =
         std::sqrt(average([mean](double value) { return (value - mean) * (value - mean); }));
-    scale.deviation[band] = deviation > std::max(1e-30, 1e-7 * std::abs(mean)) ? deviation : 1;
+    if (deviation > std::max(1e-30, 1e-7 * std::abs(mean))) scale.deviation[band] = deviation;
   });
   return scale;
+}
+
+void ClampOutliers(Samples& samples) {
+  Image& values = samples.values;
+  const Samples scattered = GatherSamples(
+      values, PickPixels(values.extent(), 8192,
+                         [&](int row, int x) { return samples.weight.Row(row)[x] > 0; }));
+  std::vector<ValueRange> ranges(values.channels());
+  ParallelFor(values.channels(), [&](int band) {
+    std::vector<float> sample = SampleValues(scattered.values, band, scattered.weight);
+    ranges[band] = UsualRange(sample);
+  });
+  ForEachRow(values.extent(), values.channels(), [&](int row) {
+    for (int band = 0; band < values.channels(); ++band) {
+      const auto [least, greatest] = ranges[band];
+      // A band that is flat but for a few pixels has no other class than those.
+      if (least == greatest) continue;
+      const auto low = static_cast<float>(least - kOutlierWidths * (greatest - least));
+      const auto high = static_cast<float>(greatest + kOutlierWidths * (greatest - least));
+      const float* used = samples.weight.Row(row);
+      float* own = values.Row(row, band);
+      for (int x = 0; x < values.width(); ++x)
+        own[x] = used[x] * std::min(std::max(own[x], low), high);
+    }
+  });
 }
 
 Samples GatherSamples(const Image& image, const std::vector<PixelPosition>& pixels) {

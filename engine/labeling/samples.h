@@ -14,7 +14,8 @@ struct Samples {
   Image weight;
 };
 
-// The mean and standard deviation of each band. A constant band has a deviation of 1.
+// The mean and standard deviation of each band, with its values clamped to their usual range. A
+// constant band has a deviation of 1.
 struct BandScale {
   std::vector<double> mean;
   std::vector<double> deviation;
@@ -24,6 +25,10 @@ struct BandScale {
 absl::Status CheckLearnable(absl::string_view prefix, const Image& image);
 
 BandScale MeasureBands(const Samples& samples);
+
+// Clamps each band to its usual range, widened by twice its width either way. No class is that far
+// from the others, but a hot pixel would take one.
+void ClampOutliers(Samples& samples);
 
 struct PixelPosition {
   int row;

@@ -14,7 +14,7 @@ constexpr int kStepsAtFirstWeight = 4;
 // Where a Potts field starts to form regions: exact on a square grid, and about half that in a
 // volume.
 double CriticalWeight(double classes, double neighbors) {
-  return std::log(1 + std::sqrt(classes)) * 2 / (neighbors - 2);
+  return std::log(1 + std::sqrt(classes)) * (neighbors <= 4 ? 4 / neighbors : 2 / (neighbors - 2));
 }
 
 // (1 + 2 rho)^2, where rho is the correlation of neighbouring amplitudes. It comes from the median
@@ -53,50 +53,68 @@ SpatialEm::SpatialEm(const Samples& samples, const BandScale& scale, ClassModel 
       options_(options),
       model_(std::move(model)),
       shares_(std::move(shares)),
-      neighbors_(samples.values.extent().depth > 1 ? 6 : 4),
+      neighbors_(2 + 2 / options.spacing.y +
+                 (samples.values.extent().depth > 1 ? 2 / options.spacing.z : 0)),
       weight_(options.weight.value_or(
           CriticalWeight(static_cast<double>(model_.classes.size()), neighbors_))),
       sample_count_(FitGaussians(samples.weight, samples.weight, {{0}, {1}})[0].weight),
       speckle_area_(model_.likelihood == Likelihood::kSar && !options.weight ? SpeckleArea(samples)
                                                                              : 1) {
-  if (!shares_.empty()) {
+  if (shares_.empty()) {
+    shares_ = Image(samples.values.extent(), static_cast<int>(model_.classes.size()));
+    UpdateCosts();
+    UpdateShares(0);
+  } else {
     FitClasses();
-    return;
   }
-  shares_ = Image(samples.values.extent(), static_cast<int>(model_.classes.size()));
-  UpdateShares(0);
+  first_ = SpatialEm::Measure();
 }
 
 int SpatialEm::Step(int /*most*/) {
   const MeanFieldSums sums = UpdateShares(weight_);
   const double disagreement = std::max(0.0, sums.edges - sums.agreement) / 2;
-  measurement_ = {sums.data, weight_ * disagreement - sums.entropy};
-  measurement_.constant =
-      measurement_.energy() - sample_count_;  // Tolerances are then nats a pixel.
+  const auto classes = static_cast<double>(model_.classes.size());
   if (options_.learn_classes) FitClasses();
   if (!options_.weight && ++steps_ >= kStepsAtFirstWeight && model_.classes.size() > 1) {
     const double share = (disagreement + 1) / (sums.edges / 2 + 2);
-    const auto classes = static_cast<double>(model_.classes.size());
     weight_ = std::max(std::log(2 * (classes - 1) / share) / neighbors_,
                        CriticalWeight(classes, neighbors_));
   }
   return 1;
 }
 
-MeanFieldSums SpatialEm::UpdateShares(double weight) {
+Measurement SpatialEm::Measure() {
+  const ClassKernels kernels = SelectClassKernels();
+  const MeanFieldSums sums = SumOverRows(
+      costs_.extent(), 2 * costs_.channels(), MeanFieldSums{}, [&](int row, MeanFieldSums& sum) {
+        sum += kernels.measure_shares(costs_, samples_.weight, options_.spacing, row, shares_);
+      });
+  const double log_normalizer =
+      sums.edges * (costs_.channels() - 1) / neighbors_ * std::exp(-neighbors_ * weight_);
+  Measurement measurement{
+      sums.data, weight_ * (sums.edges - sums.agreement) / 2 + log_normalizer - sums.entropy};
+  measurement.constant = measurement.energy() - sample_count_;  // Tolerances are then nats a pixel.
+  return measurement;
+}
+
+void SpatialEm::UpdateCosts() {
   ClassModel tempered = model_;
   tempered.looks /= speckle_area_;
-  const Image costs = ClassCosts(tempered, samples_);
+  costs_ = {};
+  costs_ = ClassCosts(tempered, samples_);
+}
+
+MeanFieldSums SpatialEm::UpdateShares(double weight) {
   const ClassKernels kernels = SelectClassKernels();
-  const Extent extent = costs.extent();
+  const Extent extent = costs_.extent();
   MeanFieldSums sums;
   for (const int parity : {0, 1}) {
-    sums += SumOverRows(extent, 2 * costs.channels(), MeanFieldSums{},
-                        [&](int row, MeanFieldSums& sum) {
-                          if (mrf::RowParity(extent, row) != parity) return;
-                          sum += kernels.update_shares(costs, samples_.weight,
-                                                       static_cast<float>(weight), row, shares_);
-                        });
+    sums += SumOverRows(
+        extent, 2 * costs_.channels(), MeanFieldSums{}, [&](int row, MeanFieldSums& sum) {
+          if (mrf::RowParity(extent, row) != parity) return;
+          sum += kernels.update_shares(costs_, samples_.weight, static_cast<float>(weight),
+                                       options_.spacing, row, shares_);
+        });
   }
   return sums;
 }
@@ -118,6 +136,7 @@ void SpatialEm::FitClasses() {
       parameters.components[0].weight = 1;
     }
   }
+  UpdateCosts();
 }
 
 // Mixed pixels at boundaries widen some classes more than others, and a wide class then takes its
@@ -141,7 +160,7 @@ void SpatialEm::ShareCovariance(Mixture& moments) const {
 }
 
 Image SpatialEm::Preview() const {
-  return LabelThumbnail(mrf::CheapestLabels(Costs(ClassCosts(model_, samples_))));
+  return LabelThumbnail(mrf::CheapestLabels(Costs(costs_.Clone())));
 }
 
 }  // namespace gibbs::labeling

@@ -11,10 +11,12 @@ struct SpatialEmOptions {
   bool learn_proportions = false;
   Covariance covariance = Covariance::kAuto;
   std::optional<double> weight;  // Of the Potts prior. Unset: learnt.
+  Spacing spacing;
 };
 
 // EM for a hidden Potts field, with the mean-field approximation as its E step. The energy that it
-// reports is the variational free energy.
+// reports is the variational free energy, with the prior's normalising constant, so that learning
+// the weight lowers it too.
 //
 // In a smooth Potts field of K classes and z neighbours, a share of about 2 (K - 1) exp(-z weight)
 // of the edges disagree. The weight is learnt by matching that to the share in the posterior,
@@ -34,12 +36,15 @@ class SpatialEm final : public Solver {
   const Image& shares() const { return shares_; }
 
   int Step(int most) override;
-  Measurement Measure() override { return measurement_; }
+  Measurement Measure() override;
+  // From before the first step, so the steps that chose between starts count as part of the stage.
+  Measurement MeasureStart() override { return first_; }
   Image Preview() const override;
 
  private:
   void FitClasses();
   void ShareCovariance(Mixture& moments) const;
+  void UpdateCosts();
   MeanFieldSums UpdateShares(double weight);
 
   const Samples& samples_;
@@ -47,12 +52,13 @@ class SpatialEm final : public Solver {
   SpatialEmOptions options_;
   ClassModel model_;
   Image shares_;
+  Image costs_;  // Of the present classes.
   double neighbors_;
   double weight_;
   double sample_count_;
   double speckle_area_;
   int steps_ = 0;
-  Measurement measurement_;
+  Measurement first_;
 };
 
 inline constexpr double kClassVarianceFloor = 1e-4;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <valarray>
 
+#include "engine/core/checks.h"
 #include "engine/labeling/label_classes.h"
 #include "engine/labeling/label_energy.h"
 
@@ -90,7 +91,10 @@ absl::Status ChooseWeight(const labeling::Samples& image, const Labeling& traini
     weight = energy.TypicalGap() / 2;
     points = points > 0 ? points : 9;
   }
-  if (!weight) weight = labeling::LearnWeight(image, result.model, options.solver.effort, control);
+  if (!weight) {
+    const JobShare share(control, 0.25);
+    weight = labeling::LearnWeight(image, result.model, options, control);
+  }
   if (points > 0) {
     GIBBS_ASSIGN_OR_RETURN(result.l_curve,
                            energy.Sweep(*weight > 0 ? *weight : 1, points, control));
@@ -128,14 +132,17 @@ void Publish(const Image& used, MrfResult solved, LabelResult& result) {
 absl::StatusOr<LabelResult> LabelPixels(LabelInput input, const LabelOptions& options,
                                         RunControl& control) {
   GIBBS_RETURN_IF_ERROR(options.Validate(input.bands.channels(), !input.training.empty()));
-  for (const Labeling* other : {&input.mask, &input.training, &input.initial}) {
-    GIBBS_REQUIRE(other->empty() || other->extent() == input.bands.extent(),
-                  "bands: a mask is not their size");
-  }
+  GIBBS_RETURN_IF_ERROR(CheckNotEmpty("bands", input.bands));
+  GIBBS_RETURN_IF_ERROR(CheckMask("mask", input.mask, input.bands.extent()));
+  GIBBS_RETURN_IF_ERROR(CheckMask("train", input.training, input.bands.extent()));
+  GIBBS_RETURN_IF_ERROR(CheckMask("initial", input.initial, input.bands.extent()));
+  GIBBS_REQUIRE(input.bands.extent().depth == 1 || IsVolume(options.topology),
+                "neighbors: a volume has 6, 18 or 26");
   const Likelihood likelihood = options.model ? options.model->likelihood : options.likelihood;
   GIBBS_ASSIGN_OR_RETURN(
       labeling::Samples image,
       SelectPixels(std::move(input.bands), input.mask, options, likelihood == Likelihood::kSar));
+  if (!options.model) labeling::ClampOutliers(image);
 
   LabelResult result{.prior = options.prior.value_or(likelihood == Likelihood::kCrf
                                                          ? LabelPrior::kLearnt
@@ -143,6 +150,7 @@ absl::StatusOr<LabelResult> LabelPixels(LabelInput input, const LabelOptions& op
   if (options.model) {
     result.model = *options.model;
   } else if (options.classes) {
+    const JobShare share(control, 0.6);
     // EM learns its own weight: classes are best learnt at the true one, whatever is asked of the
     // result.
     result.model = labeling::DiscoverClasses(
@@ -155,7 +163,12 @@ absl::StatusOr<LabelResult> LabelPixels(LabelInput input, const LabelOptions& op
   GIBBS_ASSIGN_OR_RETURN(Labeling initial, InitialIndices(std::move(input.initial), result.model));
 
   const labeling::LabelEnergy energy(image, result.model, options, result.prior);
-  GIBBS_RETURN_IF_ERROR(ChooseWeight(image, input.training, options, energy, result, control));
+  {
+    const JobShare share(control, options.l_curve_points > 0 || !input.training.empty() ? 0.7
+                                  : options.classes                                     ? 0
+                                                                                        : 0.2);
+    GIBBS_RETURN_IF_ERROR(ChooseWeight(image, input.training, options, energy, result, control));
+  }
   GIBBS_ASSIGN_OR_RETURN(const Model model, energy.Build(result.model.weight.value_or(0)));
   GIBBS_ASSIGN_OR_RETURN(MrfResult solved,
                          SolveMrf(model, options.solver, std::move(initial), control));

@@ -95,6 +95,13 @@ def test_a_trained_model_labels_another_image(gibbs, likelihood):
     assert np.mean(read("y.png") == 10 * truth[::-1]) > 0.95
 
 
+@pytest.mark.parametrize("likelihood", ["gaussian", "sar", "fusion", "crf"])
+def test_a_model_saved_by_the_first_release_gives_its_labels(gibbs, likelihood):
+    folder = pathlib.Path(__file__).parent / "released_models"
+    gibbs(f"label {folder}/scene.png --model {folder}/{likelihood}.json -o x.png")
+    assert np.array_equal(read("x.png"), read(f"{folder}/{likelihood}.png"))
+
+
 def test_a_mask_with_many_classes_queues_again_for_their_memory(gibbs, start_server):
     truth = stripes((300, 400), 40)
     np.save("in.npy", noisy(truth, step=6, sigma=1))

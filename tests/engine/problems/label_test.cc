@@ -215,6 +215,63 @@ TEST_F(LabelTest, LCurveTradesDataForSmoothness) {
   EXPECT_GT(Agreement(result.labels, truth_), 0.9);
 }
 
+TEST_F(LabelTest, AHotPixelTakesNoClass) {
+  for (const float hot : {1e4F, -1e12F}) {
+    Image bands = Noisy(1, 4);
+    bands.Row(40)[40] = hot;
+    EXPECT_GT(Agreement(Classify({bands.Clone()}, {.classes = 3}).value().labels, truth_), 0.98);
+    EXPECT_GT(
+        Agreement(Classify({.bands = std::move(bands), .training = EveryFifthPixel(truth_)}, {})
+                      .value()
+                      .labels,
+                  truth_),
+        0.98);
+  }
+}
+
+TEST(LabelPriors, DistantSlicesAreLooselyCoupled) {
+  // The middle slice alone has the second class.
+  const Labeling truth = Fill<Label>(
+      {20, 20, 5}, 1, [](int row, int /*x*/, int /*band*/) { return row / 20 == 2 ? 2 : 1; });
+  const ClassModel model{.classes = {{.label = 1, .components = {{1, {10}, {50}}}},
+                                     {.label = 2, .components = {{1, {20}, {50}}}}}};
+  const auto agreement = [&](double slices_apart) {
+    const LabelOptions options{.model = model,
+                               .weight = 1,
+                               .topology = Topology::kVolume6,
+                               .spacing = {.z = slices_apart}};
+    return Agreement(Classify({NoisyRegions(truth, 1, 10, 3, 1)}, options).value().labels, truth);
+  };
+  EXPECT_EQ(agreement(1), 0.8);
+  EXPECT_EQ(agreement(5), 1);
+}
+
+TEST_F(LabelTest, EveryStageDescends) {
+  const auto expect = [&](bool trained, const LabelOptions& options) {
+    ExpectDescendingStages([&](RunControl& control) {
+      LabelInput input{.bands = Noisy(2, 7),
+                       .training = trained ? EveryFifthPixel(truth_) : Labeling()};
+      EXPECT_TRUE(LabelPixels(std::move(input), options, control).ok());
+    });
+  };
+  expect(false, {.classes = 3, .solver = {.confidence = true}});
+  expect(false, {.classes = 3, .prior = LabelPrior::kNone});
+  expect(false, {.classes = 2, .l_curve_points = 3});
+  expect(true, {});
+  expect(true, {.likelihood = Likelihood::kCrf});
+}
+
+TEST_F(LabelTest, ChecksItsInputs) {
+  const auto error = [](LabelInput input) {
+    return Classify(std::move(input), {.classes = 2}).status().ToString();
+  };
+  EXPECT_THAT(error({}), HasSubstr("bands: it is empty"));
+  EXPECT_THAT(error({Noisy(1, 1), Labeling({3, 3}, 1)}), HasSubstr("mask: it is 3 x 3"));
+  EXPECT_THAT(error({.bands = Noisy(1, 1), .initial = Labeling(truth_.extent(), 2)}),
+              HasSubstr("initial: it has 2 channels"));
+  EXPECT_THAT(error({Image({4, 4, 4}, 1)}), HasSubstr("a volume has 6"));
+}
+
 TEST(LabelEdgeCases, FlatAndTinyImagesTakeOneClass) {
   for (const Likelihood likelihood :
        {Likelihood::kGaussian, Likelihood::kSar, Likelihood::kFusion}) {
