@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "engine/core/checks.h"
+#include "engine/restoration/inputs.h"
 #include "engine/restoration/method.h"
 #include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
@@ -16,7 +18,6 @@ namespace gibbs {
 namespace {
 
 constexpr int kMaxGridSide = 32;
-constexpr int kMaxVolumeKernelSide = 33;
 
 absl::Status Normalize(Image& kernel) {
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, Prefixed("kernel: ", LargestMagnitude(kernel)));
@@ -70,21 +71,6 @@ Image Sketch(const Image& kernel) {
   return sketch;
 }
 
-// `detail` is in units of sigma. The constants were fitted on photographs.
-restoration::Observation Defaults(double sigma, double detail, Effort effort) {
-  // The lower the noise against the detail, the further the schedule has to fall.
-  const double last = 2.9;
-  const double first = std::max(last, 3 * std::sqrt(detail * last));
-  const double length = std::max(1.0, std::log(first / last) / 1.8);
-  return {.image_unit = sigma,
-          .energy_unit = sigma * sigma,
-          .tv_weight = 0.25 / std::sqrt(detail),
-          .edge = detail,
-          .block_lambda = 0.4,
-          .schedule = {static_cast<int>(length * ByEffort(effort, 4, 6, 20)),
-                       ByEffort(effort, 4, 6, 7), first, last}};
-}
-
 absl::StatusOr<std::vector<Image>> Separate(const KernelGrid& all, Extent observed) {
   GIBBS_ASSIGN_OR_RETURN(const Extent size, KernelSize(all.mosaic.extent(), all.grid, observed));
   std::vector<Image> kernels;
@@ -113,7 +99,7 @@ absl::StatusOr<Extent> KernelSize(Extent mosaic, Extent grid, Extent observed) {
                 mosaic.width, " columns and ", mosaic.height, " rows do not divide into a grid of ",
                 grid.width, " and ", grid.height);
   const Extent size{mosaic.width / grid.width, mosaic.height / grid.height, mosaic.depth};
-  const int limit = size.depth > 1 ? kMaxVolumeKernelSide : kMaxKernelSide;
+  const int limit = size.depth > 1 ? restoration::kMaxVolumeKernelSide : kMaxKernelSide;
   GIBBS_REQUIRE(std::max({size.width, size.height, size.depth}) <= limit, "kernel: it is ",
                 size.depth > 1 ? absl::StrCat(size.depth, " x ") : "", size.height, " x ",
                 size.width, "; the limit is ", limit, " a side");
@@ -130,23 +116,25 @@ absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid&
                                          const RestorationOptions& options, RunControl& control,
                                          const Image& known) {
   GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, restoration::CheckedMagnitude("image", blurred));
+  GIBBS_RETURN_IF_ERROR(restoration::CheckWeights("known", known, blurred));
+  GIBBS_RETURN_IF_ERROR(CheckNotEmpty("kernel", kernels.mosaic));
+  GIBBS_REQUIRE(kernels.mosaic.channels() == 1, "kernel: it has ", kernels.mosaic.channels(),
+                " channels, not 1");
   GIBBS_ASSIGN_OR_RETURN(const std::vector<Image> separate, Separate(kernels, blurred.extent()));
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", blurred));
   const restoration::NoiseLevel level = restoration::EstimateNoise(blurred, known);
   const double sigma = level.Usable(options.sigma, magnitude);
   Image values = blurred.Clone();
   Scale(values, 1 / sigma);
   restoration::Observation observation =
-      Defaults(sigma, std::max(1.0, level.detail / sigma), options.effort);
+      restoration::InverseDefaults(sigma, std::max(1.0, level.detail / sigma), options.effort);
   observation.corner = variational::ViewCorner(separate[0].extent());
   observation.view = blurred.extent();
   const auto [x, y, z] = observation.corner;
   observation.start = variational::Cut(values, {-x, -y, -z},
                                        variational::Grown(blurred.extent(), separate[0].extent()));
-  observation.data = {
-      variational::VaryingBlur(separate, kernels.grid, Space::Of(blurred)),
-      std::make_shared<variational::Fidelity>(variational::Observed{
-          .values = std::move(values), .weights = known.Clone(), .channels = blurred.channels()})};
+  observation.data = {variational::VaryingBlur(separate, kernels.grid, Space::Of(blurred)),
+                      restoration::GaussianFidelity(std::move(values), known.Clone())};
   if (separate.size() == 1 && method.solver == RestorationSolver::kSplitting) {
     if (const Image sketch = Sketch(separate[0]); !sketch.empty())
       observation.data.sketch = variational::Blur(sketch, Space::Of(blurred));

@@ -18,7 +18,8 @@ absl::StatusOr<Method> DeblurMethod(const RestorationOptions& options);
 
 // Minimises |kernel * u - blurred|^2 / 2 + lambda R(u). Each kernel is scaled to a sum of 1, and
 // its centre is at size / 2. Pixels beyond the border are unknowns too. So are those where `known`,
-// unless empty, is 0 and not 1; their values are only a start.
+// unless empty, is 0 and not 1; their values are only a start. It has one channel, or one for each
+// of the image's.
 absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid& kernels,
                                          const RestorationOptions& options, RunControl& control,
                                          const Image& known = {});

@@ -4,11 +4,13 @@
 #include <numeric>
 
 #include "engine/core/arithmetic.h"
+#include "engine/core/checks.h"
 #include "engine/core/parallel.h"
 #include "engine/restoration/blocks/frame_prior.h"
 #include "engine/restoration/jpeg/chroma.h"
 #include "engine/restoration/jpeg/jpeg_fidelity.h"
 #include "engine/restoration/jpeg/quantized_blocks.h"
+
 #include "engine/restoration/method.h"
 #include "engine/restoration/restore.h"
 #include "engine/variational/operators/window.h"
@@ -17,6 +19,26 @@ namespace gibbs {
 namespace {
 
 constexpr float kMidGrey = 128;
+
+absl::Status CheckContent(const JpegContent& content) {
+  const size_t count = content.components.size();
+  GIBBS_REQUIRE(content.extent.width > 0 && content.extent.height > 0 && content.extent.depth == 1,
+                "image: it is ", ExtentText(content.extent), ", which is not the size of an image");
+  GIBBS_REQUIRE(count == 3 || count == 4 || (count == 1 && !content.luma_and_chroma),
+                "image: it has ", count, " components, not 1 of grey, 3 or 4");
+  for (const auto& [blocks, by] : content.components) {
+    GIBBS_REQUIRE(std::min(by.across, by.down) >= 1 && std::max(by.across, by.down) <= 4,
+                  "image: a component's subsampling is not from 1 to 4");
+    GIBBS_REQUIRE(blocks.levels.channels() == kBlockSize && blocks.levels.extent().depth == 1 &&
+                      blocks.pixels().width * by.across >= content.extent.width &&
+                      blocks.pixels().height * by.down >= content.extent.height,
+                  "image: a component's blocks do not cover it");
+    GIBBS_REQUIRE(
+        std::ranges::all_of(blocks.steps, [](float step) { return step > 0 && step < 1e6; }),
+        "image: a table has a step that is not between 0 and 1e6");
+  }
+  return absl::OkStatus();
+}
 
 // The deviation of the white noise that stands in for quantisation. It is a power of the mean of
 // the nine lowest frequencies' steps, after Foi, Katkovnik and Egiazarian (2007), with constants
@@ -72,15 +94,15 @@ Image ToPicture(const JpegContent& content, RowOf row_of) {
 
 // Removes noise of deviation `sigma` from a decoded component, and lets the levels have their say.
 // The constants were fitted on photographs.
-Measurement Clean(const QuantizedBlocks& blocks, double sigma, bool chroma, Prior prior,
-                  Effort effort, Image& plane) {
+restoration::Descent Clean(const QuantizedBlocks& blocks, double sigma, bool chroma, Prior prior,
+                           Effort effort, Image& plane) {
   const bool coarse = sigma > 15 && effort != Effort::kFast;
   restoration::Shrinkage shrinkage = restoration::DctShrinkage(effort);
   if (effort == Effort::kDefault && !coarse)
     shrinkage = chroma ? restoration::Shrinkage::kQuick : restoration::Shrinkage::kBroad;
   if (prior == Prior::kNonlocal) shrinkage = restoration::Shrinkage::kNonlocal;
-  const Measurement energy =
-      restoration::ShrinkNoise(sigma, restoration::kLambdaPerSigma * sigma, shrinkage, plane);
+  const restoration::Descent energy =
+      restoration::ShrinkNoise({.sigma = sigma, .shrinkage = shrinkage}, plane);
   // Fine steps say more than the prior does, and true coefficients cluster on the inner side of
   // their levels.
   restoration::MoveTowardsLevels(blocks,
@@ -92,8 +114,7 @@ Measurement Clean(const QuantizedBlocks& blocks, double sigma, bool chroma, Prio
                                  plane);
   if (coarse && !chroma) {
     // That move brings back a trace of the blocks.
-    restoration::ShrinkNoise(0.3 * sigma, 0.3 * restoration::kLambdaPerSigma * sigma,
-                             restoration::Shrinkage::kQuick, plane);
+    restoration::ShrinkNoise({.sigma = 0.3 * sigma}, plane);
     restoration::MoveTowardsLevels(blocks, {.reach = 0.37F}, plane);
   }
   return energy;
@@ -103,6 +124,7 @@ Measurement Clean(const QuantizedBlocks& blocks, double sigma, bool chroma, Prio
 std::vector<Image> Decode(const JpegContent& content, double strength, Prior prior, Effort effort,
                           SolveSummary& summary, RunControl& control) {
   std::vector<Image> planes;
+  restoration::Descent energy;
   for (const auto& [blocks, subsampling] : content.components) {
     Image plane(blocks.pixels(), 1);
     restoration::MoveTowardsLevels(blocks, {.reach = 0}, plane);
@@ -111,7 +133,7 @@ std::vector<Image> Decode(const JpegContent& content, double strength, Prior pri
     const std::optional<StopReason> interruption = control.Interruption();
     if (interruption) summary.stop_reason = *interruption;
     if (sigma > 1e-3 && !interruption) {
-      summary.measurement.AddEnergy(Clean(blocks, sigma, chroma, prior, effort, plane));
+      energy.Add(Clean(blocks, sigma, chroma, prior, effort, plane));
     }
     if (subsampling.across * subsampling.down > 1) {
       const Image none;
@@ -119,13 +141,12 @@ std::vector<Image> Decode(const JpegContent& content, double strength, Prior pri
                                          content.extent);
     }
     planes.push_back(std::move(plane));
-    if (strength == 0) continue;
-    control.AddIterations(1);
-    Stage(control, "shrinkage")
-        .Report(static_cast<double>(planes.size()) / static_cast<double>(content.components.size()),
-                summary.measurement,
-                [&] { return Thumbnail(planes[0], [](float value) { return kMidGrey + value; }); });
   }
+  summary.measurement = energy.end;
+  const auto preview = [&] {
+    return Thumbnail(planes[0], [](float value) { return kMidGrey + value; });
+  };
+  energy.Report(control, preview, preview);
   return planes;
 }
 
@@ -159,8 +180,9 @@ absl::StatusOr<RestorationResult> Regularize(const JpegContent& content,
                                        .tv_weight = 0.2 * options.strength / sigma,
                                        .edge = sigma};
   SolveSummary unused;
+  RunControl quiet;
   for (int channel = 0;
-       const Image& plane : Decode(content, 0, method.prior, Effort::kFast, unused, control))
+       const Image& plane : Decode(content, 0, method.prior, Effort::kFast, unused, quiet))
     BlendChannel(variational::Cut(plane, {}, space.extent), 0, {}, observation.start, channel++);
   GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
                          restoration::SweepAndRestore(observation, options.strength * sigma,
@@ -186,6 +208,7 @@ absl::StatusOr<Method> DejpegMethod(const DejpegOptions& options) {
 absl::StatusOr<RestorationResult> Dejpeg(const JpegContent& content, const DejpegOptions& options,
                                          RunControl& control) {
   GIBBS_ASSIGN_OR_RETURN(const Method method, DejpegMethod(options));
+  GIBBS_RETURN_IF_ERROR(CheckContent(content));
   return (method.solver == RestorationSolver::kShrinkage ? Shrink : Regularize)(content, options,
                                                                                 method, control);
 }

@@ -6,8 +6,10 @@
 #include "engine/restoration/direct_denoise.h"
 #include "engine/restoration/noise/noise_models.h"
 
+#include "engine/core/checks.h"
 #include "engine/core/holes.h"
 #include "engine/restoration/blocks/frame_prior.h"
+#include "engine/restoration/inputs.h"
 #include "engine/restoration/method.h"
 #include "engine/restoration/restore.h"
 #include "engine/variational/solvers/rof.h"
@@ -21,7 +23,7 @@ bool IsPlain(const DenoiseOptions& options, bool masked) {
 
 // The fused solver, which has a lower bound, covers the common case of total variation.
 bool IsFusedTv(Extent extent, const DenoiseOptions& options, bool masked, Method method) {
-  return IsPlain(options, masked) && extent.depth == 1 &&
+  return IsPlain(options, masked) && extent.depth == 1 && options.restoration.spacing.y == 1 &&
          method.solver == RestorationSolver::kPrimalDual &&
          (method.prior == Prior::kTv || method.prior == Prior::kAnisotropicTv) &&
          !options.restoration.separate_channels &&
@@ -30,7 +32,7 @@ bool IsFusedTv(Extent extent, const DenoiseOptions& options, bool masked, Method
 
 absl::StatusOr<DenoiseResult> DenoiseDirectly(const Image& noisy, const RestorationOptions& options,
                                               Method method, RunControl& control) {
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", noisy));
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, restoration::CheckedMagnitude("image", noisy));
   const auto solve = method.solver == RestorationSolver::kShrinkage ? restoration::DenoiseInBlocks
                                                                     : restoration::DenoiseByTv;
   GIBBS_ASSIGN_OR_RETURN(
@@ -44,10 +46,11 @@ absl::StatusOr<DenoiseResult> DenoiseDirectly(const Image& noisy, const Restorat
 
 // 1 where a pixel is known, and 0 where it is missing.
 absl::StatusOr<Image> WeightsOf(const Labeling& missing) {
-  Image weights(missing.extent(), 1);
-  ForEachRow(missing.extent(), 1, [&](int row) {
-    std::transform(missing.Row(row), missing.Row(row) + missing.width(), weights.Row(row),
-                   std::logical_not());
+  Image weights(missing.extent(), missing.channels());
+  ForEachRow(missing.extent(), missing.channels(), [&](int row) {
+    for (int channel = 0; channel < missing.channels(); ++channel)
+      std::transform(missing.Row(row, channel), missing.Row(row, channel) + missing.width(),
+                     weights.Row(row, channel), std::logical_not());
   });
   GIBBS_REQUIRE(Mean(weights) > 0, "mask: it marks every pixel as missing; known pixels are 0");
   return weights;
@@ -79,6 +82,8 @@ absl::StatusOr<Method> DenoiseMethod(const DenoiseOptions& options, bool masked)
 absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const Labeling& missing,
                                       const DenoiseOptions& options, RunControl& control) {
   GIBBS_ASSIGN_OR_RETURN(const Method method, DenoiseMethod(options, !missing.empty()));
+  GIBBS_RETURN_IF_ERROR(CheckNotEmpty("image", noisy));
+  GIBBS_RETURN_IF_ERROR(CheckMask("mask", missing, noisy.extent(), noisy.channels()));
   if (method.solver == RestorationSolver::kShrinkage ||
       IsFusedTv(noisy.extent(), options, !missing.empty(), method))
     return DenoiseDirectly(noisy, options.restoration, method, control);

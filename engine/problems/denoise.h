@@ -14,7 +14,8 @@ struct DenoiseResult : RestorationResult {
 absl::StatusOr<Method> DenoiseMethod(const DenoiseOptions& options, bool masked);
 
 // Minimises data(u, noisy) + lambda R(u) on an image or a volume. Pixels where `missing`, unless
-// empty, is not 0 have no data term and may hold anything.
+// empty, is not 0 have no data term and may hold anything. It has one channel, or one for each of
+// the image's.
 absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const Labeling& missing,
                                       const DenoiseOptions& options, RunControl& control);
 

@@ -8,8 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "engine/core/checks.h"
 #include "engine/core/opencv_view.h"
 #include "engine/core/quantile.h"
+
 #include "engine/restoration/method.h"
 #include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
@@ -18,6 +20,11 @@
 
 namespace gibbs {
 namespace {
+
+// Fitted for least error on undersampled photographs and phantoms; in deviations of the noise.
+constexpr double kTvWeight = 0.25;
+constexpr double kBlockLambda = 0.45;
+constexpr double kLastSigma = 0.6;
 
 // Moves the middle pixel to the first, wrapping around: ifftshift. `back` undoes that.
 Image Unshifted(const Image& image, bool back = false) {
@@ -108,6 +115,8 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
                                          const MriOptions& options, RunControl& control) {
   GIBBS_ASSIGN_OR_RETURN(const Method method,
                          MriMethod(options, kspace.extent(), kspace.channels()));
+  GIBBS_RETURN_IF_ERROR(CheckFlat("image", kspace));
+  GIBBS_RETURN_IF_ERROR(CheckMask("mask", sampled, kspace.extent()));
   Image weights(kspace.extent(), 1);
   const cv::Mat known =
       sampled.empty() ? (AsMat(kspace, 0) != 0) | (AsMat(kspace, 1) != 0) : AsMat(sampled) != 0;
@@ -151,10 +160,14 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
       .start = std::move(start),
       .image_unit = sigma * unit,
       .energy_unit = std::pow(sigma * unit, 2),
-      .tv_weight = 0.25 / std::sqrt(detail),
+      .tv_weight = kTvWeight / std::sqrt(detail),
       .edge = detail,
-      .block_lambda = 0.45,
-      .schedule = {ByEffort(options.restoration.effort, 10, 25, 60), 2, 2 * detail, 0.6, true}};
+      .block_lambda = kBlockLambda,
+      .schedule = {.iterations = ByEffort(options.restoration.effort, 10, 25, 60),
+                   .gradient_steps = 2,
+                   .first_sigma = 2 * detail,
+                   .last_sigma = kLastSigma,
+                   .augmented = true}};
   GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
                          restoration::SweepAndRestore(observation, sigma * unit,
                                                       options.restoration, method, control));

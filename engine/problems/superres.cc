@@ -10,6 +10,8 @@
 #include "engine/core/quantile.h"
 #include "engine/motion/alignment.h"
 
+#include "engine/core/checks.h"
+#include "engine/restoration/inputs.h"
 #include "engine/restoration/method.h"
 #include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
@@ -54,18 +56,24 @@ variational::Observed Stack(const std::vector<Image>& frames, const std::vector<
   const Extent extent = frames[0].extent();
   const int channels = frames[0].channels();
   const int count = static_cast<int>(frames.size());
-  variational::Observed observed{
-      .values = {extent, count * channels}, .weights = {extent, count}, .channels = channels};
+  const bool by_channel =
+      std::ranges::any_of(known, [](const Image& own) { return own.channels() > 1; });
+  const int masks = by_channel ? channels : 1;
+  variational::Observed observed{.values = {extent, count * channels},
+                                 .weights = {extent, count * masks},
+                                 .channels = channels / masks};
   const cv::Rect whole(0, 0, extent.width, extent.height);
   ParallelFor(count, [&](int frame) {
     const cv::Point moved(cvRound(shifts[frame].x), cvRound(shifts[frame].y));
     shifts[frame] = {shifts[frame].x - moved.x, shifts[frame].y - moved.y};
     const cv::Rect seen = whole & (whole + moved);
     if (seen.empty()) return;
-    cv::Mat own = AsMat(observed.weights, frame)(seen);
-    own = weights[frame];
-    if (!known.empty() && !known[frame].empty())
-      cv::multiply(own, AsMat(known[frame])(seen - moved), own);
+    for (int mask = 0; mask < masks; ++mask) {
+      cv::Mat own = AsMat(observed.weights, frame * masks + mask)(seen);
+      own = weights[frame];
+      if (!known.empty() && !known[frame].empty())
+        cv::multiply(own, AsMat(known[frame], mask % known[frame].channels())(seen - moved), own);
+    }
     for (int channel = 0; channel < channels; ++channel)
       AsMat(frames[frame], channel)(seen - moved)
           .convertTo(AsMat(observed.values, frame * channels + channel)(seen), CV_32F, 1 / sigma);
@@ -89,15 +97,14 @@ std::vector<double> Misfits(variational::LinearOperator& sampling,
                             const variational::Observed& observed, const Image& scene) {
   Image misfit = sampling(scene);
   BlendInto(observed.values, kSubtract, misfit);
-  std::vector<double> squares(observed.weights.channels());
-  ParallelFor(observed.weights.channels(), [&](int frame) {
-    const cv::Mat seen = AsMat(observed.weights, frame) > 0;
-    const double count =
-        std::max(1, cv::countNonZero(seen)) * static_cast<double>(observed.channels);
-    for (int channel = 0; channel < observed.channels; ++channel)
-      squares[frame] +=
-          cv::norm(AsMat(misfit, frame * observed.channels + channel), cv::NORM_L2SQR, seen) /
-          count;
+  const int channels = scene.channels();
+  std::vector<double> squares(misfit.channels() / channels);
+  ParallelFor(static_cast<int>(squares.size()), [&](int frame) {
+    for (int band = frame * channels; band < (frame + 1) * channels; ++band) {
+      const cv::Mat seen = AsMat(observed.weights, band / observed.channels) > 0;
+      squares[frame] += cv::norm(AsMat(misfit, band), cv::NORM_L2SQR, seen) /
+                        std::max(1, cv::countNonZero(seen)) / channels;
+    }
   });
   return squares;
 }
@@ -126,7 +133,9 @@ double WeighFrames(restoration::Observation& observation, variational::Fidelity&
     for (int frame = 0; frame < std::ssize(weights); ++frame) {
       const double weight = std::pow(usual / std::max(usual, misfits[frame]), 2);
       if (weight >= 0.9 * weights[frame]) continue;
-      BlendChannel(fidelity.weights(), frame, {weight / weights[frame]}, fidelity.weights(), frame);
+      const int masks = fidelity.weights().channels() / static_cast<int>(weights.size());
+      for (int mask = frame * masks; mask < (frame + 1) * masks; ++mask)
+        BlendChannel(fidelity.weights(), mask, {weight / weights[frame]}, fidelity.weights(), mask);
       weights[frame] = weight;
       ++changed;
     }
@@ -160,10 +169,19 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
                                             const SuperresOptions& options, RunControl& control) {
   const int count = static_cast<int>(frames.size());
   GIBBS_ASSIGN_OR_RETURN(const Method method, SuperresMethod(options, count));
+  GIBBS_REQUIRE(known.empty() || std::ssize(known) == count, "known: there are ", known.size(),
+                " for ", count, " frames");
   float magnitude = 0;
   for (int frame = 0; frame < count; ++frame) {
-    GIBBS_ASSIGN_OR_RETURN(const float own,
-                           CheckIntensities(absl::StrCat("frames[", frame, "]"), frames[frame]));
+    const std::string field = absl::StrCat("frames[", frame, "]");
+    GIBBS_RETURN_IF_ERROR(CheckFlat(field, frames[frame]));
+    GIBBS_RETURN_IF_ERROR(CheckExtent(field, frames[frame], frames[0].extent()));
+    GIBBS_REQUIRE(frames[frame].channels() == frames[0].channels(), field, ": it has ",
+                  frames[frame].channels(), " channels, but the first has ", frames[0].channels());
+    if (!known.empty())
+      GIBBS_RETURN_IF_ERROR(restoration::CheckWeights(absl::StrCat("known[", frame, "]"),
+                                                      known[frame], frames[frame]));
+    GIBBS_ASSIGN_OR_RETURN(const float own, restoration::CheckedMagnitude(field, frames[frame]));
     magnitude = std::max(magnitude, own);
   }
   SuperresResult result{.frame_weights = std::vector<double>(count, 1)};
@@ -180,7 +198,12 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
   std::vector<Shift> fractions = result.shifts;
   const auto fidelity = std::make_shared<variational::Fidelity>(
       Stack(frames, known, result.frame_weights, sigma, fractions));
-  if (!known.empty()) result.seen = Brightness(fidelity->weights());
+  if (!known.empty()) {
+    const Image& weights = fidelity->weights();
+    result.seen = Image(frame.extent, weights.channels() / count);
+    for (int mask = 0; mask < weights.channels(); ++mask)
+      BlendChannel(weights, mask, kAdd, result.seen, mask % result.seen.channels());
+  }
 
   restoration::Observation observation{.image_unit = sigma, .energy_unit = sigma * sigma};
   observation.data = {restoration::Sampling(camera, fractions, frame), fidelity};
@@ -207,7 +230,7 @@ double SuperresBytes(Space frame, int frames, const SuperresOptions& options, Me
       {options.camera.Scene(frame.extent), frame.channels},
       {frame.extent, frames * frame.channels},
       restoration::SamplingBytes(options.camera, frames, frame) +
-          Image::Bytes(frame.extent, frames + 1)};
+          Image::Bytes(frame.extent, (frames + 1) * frame.channels)};
   return std::max(
       restoration::RestoreBytes(size, options.restoration, method),
       AlignedAtOnce(frame.extent, frames - 1) * motion::AlignBytes(frame.extent, frame.extent));

@@ -8,7 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "engine/core/checks.h"
 #include "engine/core/transpose.h"
+#include "engine/restoration/inputs.h"
 #include "engine/restoration/method.h"
 #include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
@@ -57,8 +59,9 @@ absl::StatusOr<Method> TomographyMethod(const TomographyOptions& options, Extent
 absl::StatusOr<RestorationResult> ReconstructSlice(const Image& sinogram,
                                                    const TomographyOptions& options,
                                                    RunControl& control) {
+  GIBBS_RETURN_IF_ERROR(CheckFlat("image", sinogram));
   GIBBS_ASSIGN_OR_RETURN(const Method method, TomographyMethod(options, sinogram.extent()));
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", sinogram));
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, restoration::CheckedMagnitude("image", sinogram));
   Image views = Transposed(sinogram);
   std::vector<double> radians = options.angles;
   for (double& angle : radians) angle *= std::numbers::pi / 180;

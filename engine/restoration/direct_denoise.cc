@@ -32,7 +32,9 @@ RestorationResult DenoiseInBlocks(const Image& noisy, float magnitude,
                                   RunControl& control) {
   const int channels = noisy.channels();
   RestorationResult result{noisy.Clone()};
-  Measurement& energy = result.summary.measurement;
+  Descent energy;
+  const int slab = SlabSlices(options.spacing);
+  const double share = 1.0 / SlabLayouts(noisy.extent(), slab);
   double variance = 0;
   for (int frequency = 0; frequency < channels; ++frequency) {
     const double sigma = options.sigma ? *options.sigma : ComponentNoise(noisy, frequency);
@@ -46,15 +48,19 @@ RestorationResult DenoiseInBlocks(const Image& noisy, float magnitude,
         result.summary.stop_reason = *interruption;
         shrinkage = Shrinkage::kQuick;
       }
-      energy.AddEnergy(ShrinkComponents(noisy, frequency, sigma,
-                                        options.lambda.value_or(kLambdaPerSigma * sigma), shrinkage,
-                                        result.image));
+      const double lambda = options.lambda ? *options.lambda / sigma : kLambdaPerSigma;
+      for (const Component& component : ComponentsOf(noisy.extent(), slab, frequency)) {
+        Image change;
+        energy.Add(ShrinkPlane(component.Extract(noisy, 1 / sigma), {}, lambda, shrinkage, change),
+                   share * sigma * sigma);
+        component.Add(change, share * sigma, result.image);
+      }
     }
-    control.AddIterations(1);
-    Stage(control, "shrinkage").Report((frequency + 1.0) / channels, energy, [&] {
-      return Thumbnail(result.image, std::identity());
-    });
   }
+  energy.Report(
+      control, [&] { return Thumbnail(noisy, std::identity()); },
+      [&] { return Thumbnail(result.image, std::identity()); });
+  result.summary.measurement = energy.end;
   result.sigma = options.sigma.value_or(std::sqrt(variance));
   result.lambda = options.lambda.value_or(kLambdaPerSigma * *result.sigma);
   return result;
@@ -74,6 +80,10 @@ RestorationResult DenoiseByTv(const Image& noisy, float magnitude,
     result.lambda = 0;
     result.image = noisy.Clone();
     result.summary.measurement.lower_bound = 0;
+    Stage stage(control, "primal-dual");
+    for (const int fraction : {0, 1})
+      stage.Report(fraction, result.summary.measurement,
+                   [&] { return Thumbnail(noisy, std::identity()); });
     return result;
   }
   variational::PrimalDualTv solver(

@@ -8,7 +8,7 @@ namespace gibbs::restoration {
 
 // Restores each channel over evenly spaced grey levels, from its least value to its greatest, with
 // a discrete solver. The data term must be a Fidelity on the image itself.
-absl::StatusOr<SolveSummary> RestoreAsLabels(const Observation& observation,
+absl::StatusOr<SolveSummary> RestoreAsLabels(const variational::Energy& energy,
                                              const variational::GroupTerms& prior,
                                              const RestorationOptions& options, Image& image,
                                              RunControl& control);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/core/checks.h"
 #include "engine/restoration/priors.h"
 
 namespace gibbs::restoration {
@@ -60,6 +61,7 @@ absl::Status CheckRanges(const RestorationOptions& options, const DataForm& form
   GIBBS_REQUIRE(rounds >= 0 && rounds <= 10, "reweightings: ", rounds, " is not from 0 to 10");
   const int levels = options.levels.value_or(kDefaultLevels);
   GIBBS_REQUIRE(levels >= 2 && levels <= 256, "levels: ", levels, " is not from 2 to 256");
+  GIBBS_RETURN_IF_ERROR(CheckSpacing(options.spacing));
   return CheckLCurvePoints(options.l_curve_points);
 }
 

@@ -1,14 +1,22 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 
 #include "engine/restoration/blocks/splitting.h"
+#include "engine/variational/penalties/fidelity.h"
 #include "engine/variational/solvers/energy.h"
 
 namespace gibbs::restoration {
 
-// What a job knows of the image that it seeks. Values are multiples of `image_unit`, and costs of
-// `energy_unit`; both are 1 or near the noise, which keeps everything within single precision.
+// What a job knows of the image that it seeks: a data term, a start, and the scales from which any
+// prior takes its defaults. Restore() joins it with the prior.
+//
+// Units. A job divides its input by the noise's deviation sigma, so that solvers see noise of
+// deviation 1 whatever the input's range, and every square fits single precision. A value here
+// times `image_unit` is in the input's units, and so is a cost times `energy_unit`. Under Gaussian
+// noise these are sigma and sigma^2. Options and results are always in the input's units.
 struct Observation {
   variational::Term data;
   Image start;
@@ -21,11 +29,14 @@ struct Observation {
   double image_unit = 1;
   double energy_unit = 1;
 
-  // From these, every prior but the block ones takes its defaults.
-  double tv_weight = 1;  // Of least error.
-  double edge = 1;       // A step between neighbours that is as likely real as not.
+  // The lambda with which total variation comes closest to a true photograph. Priors on the
+  // gradient and in frames scale their defaults from it, by the factors in priors.cc.
+  double tv_weight = 1;
+  // The size of a step between neighbours that is as likely real as due to noise.
+  double edge = 1;
 
-  // For the block priors: their weight, and a schedule that suits it.
+  // The default lambda of the block priors, and the schedule that suits it. Another lambda moves
+  // the schedule's end in proportion.
   double block_lambda = 1;
   FrameSplitting::Schedule schedule;
 };
@@ -36,5 +47,12 @@ struct ObservationSize {
   Space observed;
   double data_bytes = 0;
 };
+
+// weights (y - values)^2 / 2. The weights are empty, or have one channel, or one for each.
+std::shared_ptr<variational::Fidelity> GaussianFidelity(Image values, Image weights);
+
+// The units and defaults for an operator that loses fine detail, as a blur does, and multiplies
+// coarse detail by `gain`. `detail` is NoiseLevel::detail of the observed image over sigma.
+Observation InverseDefaults(double sigma, double detail, Effort effort, double gain = 1);
 
 }  // namespace gibbs::restoration

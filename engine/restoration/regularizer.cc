@@ -17,6 +17,10 @@ namespace {
 
 using Family = PriorTraits::Family;
 
+// What the default weight is multiplied by; fitted for least error on photographs.
+constexpr double kReweightedGain = 1.2;
+constexpr double kSynthesisGain = 2;
+
 bool ByAxis(const RestorationOptions& options, Method method) {
   return options.anisotropic || method.prior == Prior::kAnisotropicTv ||
          method.solver == RestorationSolver::kLabels;
@@ -74,8 +78,8 @@ variational::GroupTerms ChooseTerms(const Observation& observation,
   const double degree = method.prior == Prior::kLp ? terms.potential.power : traits.degree;
   const double weight_per_lambda = std::pow(terms.delta * unit, degree) / observation.energy_unit;
   double slope = traits.weight * observation.tv_weight * JointGain(joined, ByAxis(options, method));
-  if (ReweightingRounds(options, method) > 0) slope *= 1.2;
-  if (options.synthesis) slope *= 2;
+  if (ReweightingRounds(options, method) > 0) slope *= kReweightedGain;
+  if (options.synthesis) slope *= kSynthesisGain;
   result.lambda = options.lambda.value_or(slope * terms.delta / weight_per_lambda);
   terms.weight = std::min(result.lambda * weight_per_lambda, 1e12 * terms.delta * terms.delta);
   if (traits.has_delta()) result.delta = terms.delta * unit;
@@ -125,11 +129,11 @@ Regularized Regularize(const Observation& observation, const RestorationOptions&
          std::span(frame.filters).subspan(options.synthesis ? 0 : 1))
       grouping.Add(1, NormOf(filter));
   } else if (traits.family == Family::kTgv) {
-    map = variational::TgvOperator(image);
+    map = variational::TgvOperator(image, options.spacing);
     grouping.Add(axes, 1);
     grouping.Add(axes * (axes + 1) / 2, kSecondOrderWeight);
   } else {
-    map = variational::GradientOperator(image);
+    map = variational::GradientOperator(image, options.spacing);
     const int joined = ByAxis(options, method) ? 1 : axes;
     for (int axis = 0; axis < axes; axis += joined) grouping.Add(joined, 1);
   }

@@ -37,10 +37,34 @@ void SolveInBlocks(const Observation& observation, const RestorationOptions& opt
   result.image = observation.start.Clone();
   const variational::Energy energy =
       DataEnergy(observation, variational::Identity(Space::Of(result.image)));
-  FrameSplitting solver(energy, result.image, lambda, schedule);
+  FrameSplitting solver(energy, result.image, lambda, schedule, options.spacing);
   result.summary = Drive(solver, {.max_iterations = schedule.iterations, .measure_interval = 5},
                          "splitting", control);
 }
+
+// Goes on from a point that may be a minimum already, and returns to it if rounding leads uphill.
+class Polish final : public Solver {
+ public:
+  Polish(Solver& solver, Image& x)
+      : solver_(solver), x_(x), first_(x.Clone()), start_(solver.Measure()) {}
+
+  int Step(int most) override { return returned_ ? 0 : solver_.Step(most); }
+  Measurement MeasureStart() override { return start_; }
+  Measurement Measure() override {
+    const Measurement now = solver_.Measure();
+    returned_ = now.energy() > start_.energy();
+    if (returned_) BlendInto(first_, {}, x_);
+    return returned_ ? start_ : now;
+  }
+  Image Preview() const override { return solver_.Preview(); }
+
+ private:
+  Solver& solver_;
+  Image& x_;
+  Image first_;
+  Measurement start_;
+  bool returned_ = false;
+};
 
 std::unique_ptr<Solver> MakeSolver(RestorationSolver solver, Regularized& problem) {
   switch (solver) {
@@ -52,9 +76,16 @@ std::unique_ptr<Solver> MakeSolver(RestorationSolver solver, Regularized& proble
       return variational::Fista(problem.energy, problem.x);
     case kLegend:
       return variational::Legend(problem.energy, problem.x);
-    default:
-      return variational::Artur(problem.energy, problem.x);
+    case kArtur:
+    // These have stages of their own, and never come here.
+    case kShrinkage:
+    case kSplitting:
+    case kGnc:
+    case kMeanField:
+    case kLabels:
+      break;
   }
+  return variational::Artur(problem.energy, problem.x);
 }
 
 SolveSummary Iterate(Regularized& problem, const Observation& observation,
@@ -73,20 +104,26 @@ SolveSummary Iterate(Regularized& problem, const Observation& observation,
     const auto graduate = method.solver == kGnc ? variational::GraduatedNonConvexity
                                                 : variational::MeanFieldAnnealing;
     const auto solver = graduate(problem.energy, problem.x, problem.penalty->potential(), stages);
-    Drive(*solver, {.max_iterations = stages, .measure_interval = 4}, stage, control);
+    {
+      const JobShare easing(control, 0.7);
+      Drive(*solver, {.max_iterations = stages, .measure_interval = 4}, stage, control);
+    }
     rule.max_iterations -= stages;
-    return Drive(*solver, rule, stage, control);
+    Polish polish(*solver, problem.x);
+    return Drive(polish, rule, stage, control);
   }
   if (variational::Potential& potential = problem.penalty->potential(); !potential.convex()) {
     // A descent from the noisy start would keep the noise as edges, so a convex prior goes first.
     const variational::Potential wanted =
         std::exchange(potential, {variational::Potential::Kind::kCharbonnier});
+    const JobShare starting(control, 0.1);
     Drive(*variational::Artur(problem.energy, problem.x),
           {.max_iterations = 2, .measure_interval = 2}, "start", control);
     potential = wanted;
   }
   const std::unique_ptr<Solver> solver = MakeSolver(method.solver, problem);
-  for (int round = 0; round < ReweightingRounds(options, method); ++round) {
+  for (int left = ReweightingRounds(options, method); left > 0; --left) {
+    const JobShare share(control, 1.0 / (left + 2));  // The last stage is twice as long.
     StopRule rough = rule;
     rough.stall_tolerance = std::max(rule.stall_tolerance, 1e-2);
     Drive(*solver, rough, "reweighting", control);
@@ -102,7 +139,7 @@ absl::Status SolveRegularized(const Observation& observation, const RestorationO
   Regularized problem = Regularize(observation, options, method, terms());
   if (method.solver == kLabels) {
     GIBBS_ASSIGN_OR_RETURN(result.summary,
-                           RestoreAsLabels(observation, terms(), options, problem.x, control));
+                           RestoreAsLabels(problem.energy, terms(), options, problem.x, control));
   } else {
     result.summary = Iterate(problem, observation, options, method, control);
   }
@@ -169,7 +206,13 @@ double RestoreBytes(const ObservationSize& size, const RestorationOptions& optio
 absl::StatusOr<RestorationResult> WithLCurve(
     const RestorationOptions& options, Method method, RunControl& control,
     absl::FunctionRef<absl::StatusOr<RestorationResult>(const RestorationOptions&)> solve) {
-  GIBBS_ASSIGN_OR_RETURN(RestorationResult result, solve(options));
+  int solves_left =
+      options.l_curve_points == 0 ? 1 : options.l_curve_points + (options.lambda ? 1 : 2);
+  const auto solve_share = [&](const RestorationOptions& trial) {
+    const JobShare share(control, 1.0 / solves_left--);
+    return solve(trial);
+  };
+  GIBBS_ASSIGN_OR_RETURN(RestorationResult result, solve_share(options));
   if (options.l_curve_points == 0 || result.lambda == 0) return result;
   // A block prior's weight counts twice: in its penalties, and in their scale.
   const int power = TraitsOf(method.prior).family == Family::kBlocks ? 2 : 1;
@@ -178,14 +221,14 @@ absl::StatusOr<RestorationResult> WithLCurve(
   for (const double weight :
        SweepWeights(result.lambda, std::pow(8, 1.0 / power), options.l_curve_points)) {
     trial.lambda = weight;
-    GIBBS_ASSIGN_OR_RETURN(const RestorationResult point, solve(trial));
+    GIBBS_ASSIGN_OR_RETURN(const RestorationResult point, solve_share(trial));
     if (control.Interruption()) break;
     const Measurement& energy = point.summary.measurement;
     curve.push_back({weight, energy.data_energy, energy.prior_energy / std::pow(weight, power)});
   }
   if (!options.lambda && !control.Interruption()) {
     trial.lambda = CornerWeight(curve);
-    GIBBS_ASSIGN_OR_RETURN(RestorationResult corner, solve(trial));
+    GIBBS_ASSIGN_OR_RETURN(RestorationResult corner, solve_share(trial));
     if (!control.Interruption()) result = std::move(corner);
   }
   if (const std::optional<StopReason> reason = control.Interruption())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "engine/core/arithmetic.h"
@@ -16,10 +17,10 @@ struct Component {
   int first_slice = 0;
   int slices = 1;
 
-  Image Extract(const Image& image) const {
+  Image Extract(const Image& image, double factor = 1) const {
     Image mixed({image.width(), image.extent().height}, 1);
     ForEachPart(image, [&](int y, int row, int part, double weight) {
-      BlendRow(image.Row(row, part), {weight, 1}, image.width(), mixed.Row(y));
+      BlendRow(image.Row(row, part), {factor * weight, 1}, image.width(), mixed.Row(y));
     });
     return mixed;
   }
@@ -48,17 +49,23 @@ struct Component {
   }
 };
 
-// A volume is cut into slabs in several ways, and the results are averaged.
-inline int SlabLayouts(Extent extent) { return extent.depth > 1 ? 2 : 1; }
+// A volume is cut into slabs of about this many columns' thickness, beyond which slices are no
+// longer much alike.
+inline int SlabSlices(Spacing spacing) {
+  constexpr int kThickness = 8;
+  return static_cast<int>(std::clamp<double>(std::round(kThickness / spacing.z), 1, kThickness));
+}
 
-// The components of one of each of the channels' frequencies, through all the layouts.
-inline std::vector<Component> ComponentsOf(Extent extent, int channel) {
-  constexpr int kSlab = 8;
+// It is cut in two ways, half a slab apart, and the results are averaged.
+inline int SlabLayouts(Extent extent, int slab) { return extent.depth > 1 && slab > 1 ? 2 : 1; }
+
+// The components of one of the channels' frequencies, through all the layouts.
+inline std::vector<Component> ComponentsOf(Extent extent, int slab, int channel) {
   std::vector<Component> components;
-  for (int layout = 0; layout < SlabLayouts(extent); ++layout) {
-    for (int start = -layout * kSlab / 2; start < extent.depth; start += kSlab) {
+  for (int layout = 0; layout < SlabLayouts(extent, slab); ++layout) {
+    for (int start = -layout * slab / 2; start < extent.depth; start += slab) {
       const int first = std::max(0, start);
-      const int slices = std::min(extent.depth, start + kSlab) - first;
+      const int slices = std::min(extent.depth, start + slab) - first;
       for (int slice = 0; slice < slices; ++slice)
         components.push_back({channel, slice, first, slices});
     }

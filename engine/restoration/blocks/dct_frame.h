@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/core/planes.h"
+#include "engine/restoration/blocks/block_noise.h"
+#include "engine/restoration/blocks/descent.h"
 
 namespace gibbs::restoration {
 
@@ -13,19 +14,27 @@ struct BlockRows {
   int shift = 0;
 };
 
-// Drops the coefficients of at most `threshold` from blocks of size 8 or 16, and averages the
-// blocks, giving more weight to those that keep fewer.
-Image ThresholdInFrame(const Image& image, int size, float threshold, BlockRows rows);
+// Drops the coefficients of at most `threshold` deviations of their noise from blocks of size 8 or
+// 16, and averages the blocks, giving more weight to those that keep fewer.
+Image ThresholdInFrame(const Image& image, int size, float threshold, BlockRows rows,
+                       const BlockNoise& noise = {});
 
-// In blocks of size 8, scales each coefficient c to the x that minimises (x - c)^2 / 2 + lambda x^2
-// / 2 p^2, where p is the pilot's coefficient and lambda > 0, and averages the blocks into
-// `result`.
+// In blocks of size 8, scales each coefficient c to the x that minimises
 //
-// That average is the exact minimiser of |u - image|^2 / 2 + lambda R(u), where R is the proximal
-// average of the blocks' penalties (Bauschke et al. 2008). Returns that minimum, which is the
-// average of the blocks' own; at the border, a block counts if its centre is inside. The rows'
-// step is 1 or 2.
-double ReweightInFrame(const Image& image, const Image& pilot, float lambda, BlockRows rows,
-                       Image& result);
+//   (x - c)^2 / 2 + lambda s x^2 / 2 p^2,
+//
+// where s is the variance of its noise, p the pilot's coefficient and lambda > 0. Then it averages
+// the blocks into `result`. That average is the exact minimiser of |u - image|^2 / 2 + lambda R(u),
+// where R is the proximal average of the blocks' penalties (Bauschke et al. 2008).
+//
+// Returns the blocks' average energy, at x = p and at the minimum, where all of it is
+// entered as the prior's. At the border, a block counts if
+// its centre is inside. The rows' step is 1 or 2.
+Descent ReweightInFrame(const Image& image, const Image& pilot, float lambda, BlockRows rows,
+                        Image& result, const BlockNoise& noise = {});
+
+// The sum of min(c^2, threshold^2) / 2 over the coefficients of 8 x 8 blocks, which is the prior
+// that thresholding descends on. Every eighth row of blocks is taken, and each pixel counts once.
+double TruncatedEnergy(const Image& image, float threshold, const Spectrum& spectrum = kWhite);
 
 }  // namespace gibbs::restoration

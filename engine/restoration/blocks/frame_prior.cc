@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "engine/core/arithmetic.h"
 #include "engine/restoration/blocks/components.h"
@@ -13,58 +12,83 @@
 namespace gibbs::restoration {
 namespace {
 
-// Everything here is in deviations of the noise.
-Image MakePilot(const Image& noisy, Shrinkage shrinkage) {
-  if (shrinkage == Shrinkage::kQuick) return ThresholdInFrame(noisy, 8, 2.8F, {2});
-  if (shrinkage == Shrinkage::kBroad) return ThresholdInFrame(noisy, 16, 2.3F, {4});
+// In deviations of the noise; fitted for least error on photographs under white noise.
+constexpr float kRoughThreshold = 2.25F;
+constexpr float kQuickThreshold = 2.8F;
+constexpr float kBroadThreshold = 2.3F;
+constexpr float kRefinedThreshold = 2.5F;
+// How far repeats are sought, in pixels.
+constexpr int kStandardRadius = 6;
+constexpr int kWideRadius = 10;
+
+Image MakePilot(const Image& noisy, const BlockNoise& noise, Shrinkage shrinkage) {
+  if (shrinkage == Shrinkage::kQuick)
+    return ThresholdInFrame(noisy, 8, kQuickThreshold, {.step = 2}, noise);
+  if (shrinkage == Shrinkage::kBroad)
+    return ThresholdInFrame(noisy, 16, kBroadThreshold, {.step = 4}, noise);
   const bool wide = shrinkage == Shrinkage::kWide;
-  return RefineByRepeats(noisy, ThresholdInFrame(noisy, 16, 2.5F, {wide ? 1 : 3}), wide ? 10 : 6);
+  return RefineByRepeats(
+      noisy, ThresholdInFrame(noisy, 16, kRefinedThreshold, {.step = wide ? 1 : 3}, noise),
+      wide ? kWideRadius : kStandardRadius);
 }
 
-// Leaves in `change` the minimiser less the noisy image.
-Measurement ShrinkPlane(const Image& noisy, double lambda, Shrinkage shrinkage, int turn,
-                        Image& change) {
-  if (shrinkage == Shrinkage::kRough) {
-    change = ThresholdInFrame(noisy, 8, 2.25F, {4, turn});
-    BlendInto(noisy, kSubtract, change);
-    return {};
+// Calls `use(component, plane, spectrum)` with each component in units of sigma.
+template <class Use>
+void ForEachComponent(const BlockPrior& prior, const Image& image, Use use) {
+  for (int frequency = 0; frequency < image.channels(); ++frequency) {
+    for (const Component& component :
+         ComponentsOf(image.extent(), SlabSlices(prior.spacing), frequency))
+      use(component, component.Extract(image, 1 / prior.sigma),
+          prior.spectra.empty() ? kWhite : prior.spectra[frequency]);
   }
-  const auto weight = static_cast<float>(std::pow(std::clamp(lambda, 1e-10, 1e10), 2));
-  const double minimum = ReweightInFrame(noisy, MakePilot(noisy, shrinkage), weight,
-                                         {shrinkage <= Shrinkage::kBroad ? 2 : 1, 1}, change);
-  std::optional<Measurement> groups;
-  if (shrinkage == Shrinkage::kNonlocal) groups = ShrinkPatchGroups(noisy, weight, change);
-  BlendInto(noisy, kSubtract, change);
-  const double data = Dot(change, change) / 2;
-  return groups.value_or(Measurement{data, minimum - data});
 }
 
 }  // namespace
 
-Measurement ShrinkComponents(const Image& noisy, int frequency, double sigma, double lambda,
-                             Shrinkage shrinkage, Image& result, int turn) {
-  const double share = 1.0 / SlabLayouts(noisy.extent());
-  Measurement energy;
-  for (const Component& component : ComponentsOf(noisy.extent(), frequency)) {
-    Image plane = component.Extract(noisy);
-    Scale(plane, 1 / sigma);
-    Image change;
-    const Measurement part = ShrinkPlane(plane, lambda / sigma, shrinkage, turn, change);
-    component.Add(change, share * sigma, result);
-    energy.AddEnergy(
-        {share * sigma * sigma * part.data_energy, share * sigma * sigma * part.prior_energy});
+Descent ShrinkPlane(const Image& noisy, const BlockNoise& noise, double lambda, Shrinkage shrinkage,
+                    Image& change, int turn) {
+  if (shrinkage == Shrinkage::kRough) {
+    change = ThresholdInFrame(noisy, 8, kRoughThreshold, {.step = 4, .shift = turn}, noise);
+    BlendInto(noisy, kSubtract, change);
+    return {};
   }
+  const auto weight = static_cast<float>(std::pow(std::clamp(lambda, 1e-10, 1e10), 2));
+  Descent energy =
+      ReweightInFrame(noisy, MakePilot(noisy, noise, shrinkage), weight,
+                      {.step = shrinkage <= Shrinkage::kBroad ? 2 : 1, .shift = 1}, change, noise);
+  if (shrinkage == Shrinkage::kNonlocal) energy = ShrinkPatchGroups(noisy, noise, weight, change);
+  BlendInto(noisy, kSubtract, change);
+  if (shrinkage == Shrinkage::kNonlocal) return energy;
+  const double data = Dot(change, change) / 2;
+  energy.end = {data, energy.end.energy() - data};
   return energy;
 }
 
-Measurement ShrinkNoise(double sigma, double lambda, Shrinkage shrinkage, Image& image, int turn) {
+Descent ShrinkNoise(const BlockPrior& prior, Image& image) {
   // Components are orthogonal, so changing one leaves the others; a volume's layouts are not.
-  const Image copy = SlabLayouts(image.extent()) > 1 ? image.Clone() : Image();
-  Measurement energy;
-  for (int frequency = 0; frequency < image.channels(); ++frequency)
-    energy.AddEnergy(ShrinkComponents(copy.empty() ? image : copy, frequency, sigma, lambda,
-                                      shrinkage, image, turn));
+  const int layouts = SlabLayouts(image.extent(), SlabSlices(prior.spacing));
+  const Image copy = layouts > 1 ? image.Clone() : Image();
+  Descent energy;
+  ForEachComponent(prior, layouts > 1 ? copy : image,
+                   [&](const Component& component, const Image& plane, const Spectrum& spectrum) {
+                     Image change;
+                     energy.Add(ShrinkPlane(plane, {spectrum}, kLambdaPerSigma, prior.shrinkage,
+                                            change, prior.turn),
+                                prior.sigma * prior.sigma / layouts);
+                     component.Add(change, prior.sigma / layouts, image);
+                   });
   return energy;
+}
+
+double RoughPriorEnergy(const BlockPrior& prior, const Image& image) {
+  double energy = 0;
+  ForEachComponent(
+      prior, image,
+      [&](const Component& /*component*/, const Image& plane, const Spectrum& spectrum) {
+        energy += TruncatedEnergy(plane, kRoughThreshold, spectrum);
+      });
+  return energy * prior.sigma * prior.sigma /
+         SlabLayouts(image.extent(), SlabSlices(prior.spacing));
 }
 
 }  // namespace gibbs::restoration

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "engine/core/driver.h"
-#include "engine/core/planes.h"
+#include <vector>
+
+#include "engine/restoration/blocks/block_noise.h"
+#include "engine/restoration/blocks/descent.h"
 
 namespace gibbs::restoration {
 
-// The weight of least error, in deviations of the noise.
+// The lambda with which the block priors come closest to a true photograph, over the noise's
+// deviation.
 inline constexpr double kLambdaPerSigma = 0.76;
 
 // The priors whose proximal map is a shrinkage of blocks, with weights from a pilot.
@@ -23,15 +26,26 @@ inline Shrinkage DctShrinkage(Effort effort) {
   return ByEffort(effort, Shrinkage::kQuick, Shrinkage::kStandard, Shrinkage::kWide);
 }
 
-// Adds to `result` what minimising |u - noisy|^2 / 2 + lambda^2 R(u) changes in the components of
-// one frequency across the channels. Returns their energy. kRough takes other blocks at each
-// `turn`.
-Measurement ShrinkComponents(const Image& noisy, int frequency, double sigma, double lambda,
-                             Shrinkage shrinkage, Image& result, int turn = 0);
+// Minimises |u - noisy|^2 / 2 + lambda^2 R(u) for one plane, and leaves u - noisy in `change`. The
+// plane and lambda are in units of the noise's deviation. kRough takes other blocks at each `turn`.
+Descent ShrinkPlane(const Image& noisy, const BlockNoise& noise, double lambda, Shrinkage shrinkage,
+                    Image& change, int turn = 0);
 
-// The same in place, for all of an image.
-Measurement ShrinkNoise(double sigma, double lambda, Shrinkage shrinkage, Image& image,
-                        int turn = 0);
+// A block prior on all components (components.h) of an image or a volume.
+struct BlockPrior {
+  double sigma = 1;
+  Shrinkage shrinkage = Shrinkage::kQuick;
+  Spacing spacing;
+  // For each frequency across the channels, over sigma^2. Empty for white noise.
+  std::vector<Spectrum> spectra;
+  int turn = 0;
+};
+
+// Replaces an image with the prior's proximal map at lambda = kLambdaPerSigma sigma.
+Descent ShrinkNoise(const BlockPrior& prior, Image& image);
+
+// TruncatedEnergy() of all components, at the threshold of Shrinkage::kRough.
+double RoughPriorEnergy(const BlockPrior& prior, const Image& image);
 
 // Beyond those arguments.
 inline double ShrinkComponentsBytes(Extent extent, Shrinkage shrinkage) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <numbers>
 #include <utility>
 #include <vector>
 
@@ -36,7 +37,7 @@ constexpr int kWindow = 48;  // Candidates along each axis.
 constexpr int kStep = 4;     // Between the patches that start a group.
 constexpr int kMargin = kWindow / 2 + kSide;
 
-enum Plane { kNoisy, kPilot, kSums, kWeights, kPlanes };
+enum Plane { kNoisy, kPilot, kGains, kSums, kWeights, kPlanes };
 
 template <int kColumns>
 using Line = std::array<float, kColumns>;
@@ -56,45 +57,92 @@ HWY_INLINE void AddRows(const std::array<float, kColumns>* rows, int count, Fact
   for (int i = 0; i < kVectors; ++i) Store(sums[i], &to[i * kFloatLanes]);
 }
 
+using PatchMatrix = std::array<Line<kPaddedPatch>, kPatch>;
+
+// Between the pixels of a patch: the inverse cosine transform of the spectrum, by the trapezoid
+// rule.
+PatchMatrix NoiseCovariance(const Spectrum& spectrum) {
+  const auto wave = [](int frequency, int distance) {
+    const double weight = frequency == 0 || frequency == kSpectrumSide ? 0.5 : 1;
+    return weight / kSpectrumSide *
+           std::cos(std::numbers::pi * frequency * distance / kSpectrumSide);
+  };
+  std::array<double, kPatch> by_offset{};
+  for (int at = 0; at < kPatch; ++at) {
+    for (int v = 0; v <= kSpectrumSide; ++v) {
+      for (int u = 0; u <= kSpectrumSide; ++u)
+        by_offset[at] += wave(u, at % kSide) * wave(v, at / kSide) *
+                         spectrum[std::min(v, kSpectrumSide - 1) * kSpectrumSide +
+                                  std::min(u, kSpectrumSide - 1)];
+    }
+  }
+  PatchMatrix covariance{};
+  for (int a = 0; a < kPatch; ++a) {
+    for (int b = 0; b < kPatch; ++b)
+      covariance[a][b] = static_cast<float>(
+          by_offset[std::abs(a / kSide - b / kSide) * kSide + std::abs(a % kSide - b % kSide)]);
+  }
+  return covariance;
+}
+
 class GroupSolver {
  public:
-  GroupSolver(Image& planes, float weight)
-      : planes_(planes), pitch_(kPlanes * planes.stride()), weight_(weight) {}
+  GroupSolver(Image& planes, const BlockNoise& noise, float weight)
+      : planes_(planes),
+        pitch_(kPlanes * planes.stride()),
+        white_(noise.spectrum == kWhite),
+        varies_(!noise.gains.empty()),
+        usual_weight_(weight),
+        noise_(NoiseCovariance(noise.spectrum)) {}
 
   // Solves the group of the patch at this offset into the planes, and adds up its members' energy.
-  void Solve(ptrdiff_t reference, Measurement& energy) {
+  void Solve(ptrdiff_t reference, Descent& energy) {
+    weight_ = usual_weight_ * (varies_ ? planes_.Row(kSide / 2, kGains)[reference + kSide / 2] : 1);
     Match(reference);
     Gather(kPilot, pilot_);
     Gather(kNoisy, noisy_);
     Center();
     Factorize();
-    // Each member loses weight (C + weight)^-1 (noisy - m).
+    // Each member loses weight N (C + weight N)^-1 (noisy - m).
     for (int at = 0; at < kPatch; ++at) {
-      for (int member = 0; member < kMostMembers; ++member) lost_[at][member] = noisy_[member][at];
-      AddRows(
-          lost_.data(), at, [&](int k) { return -factor_[k][at]; }, lost_[at]);
-      for (float& value : lost_[at]) value /= factor_[at][at];
+      for (int member = 0; member < kMostMembers; ++member)
+        centred_[at][member] = noisy_[member][at];
     }
-    float minimum = 0;
-    float misfit = 0;
+    solved_ = centred_;
+    float at_mean = 0;
+    for (int at = 0; at < kPatch; ++at) at_mean += Product(solved_[at], solved_[at]);
+    for (int at = 0; at < kPatch; ++at) {
+      AddRows(
+          solved_.data(), at, [&](int k) { return -factor_[k][at]; }, solved_[at]);
+      for (float& value : solved_[at]) value /= factor_[at][at];
+    }
     for (int at = kPatch - 1; at >= 0; --at) {
-      minimum += SumOfSquares(lost_[at]) * weight_;
       AddRows(
-          lost_.data() + at + 1, kPatch - 1 - at, [&](int k) { return -factor_[at][at + 1 + k]; },
-          lost_[at]);
-      for (float& value : lost_[at]) value /= factor_[at][at];
-      misfit += SumOfSquares(lost_[at]) * weight_ * weight_;
+          solved_.data() + at + 1, kPatch - 1 - at, [&](int k) { return -factor_[at][at + 1 + k]; },
+          solved_[at]);
+      for (float& value : solved_[at]) value /= factor_[at][at];
     }
-    energy.AddEnergy(
-        {misfit / (2 * kMostMembers * kPatch), (minimum - misfit) / (2 * kMostMembers * kPatch)});
+    float misfit = 0;
+    float minimum = 0;
+    for (int at = 0; at < kPatch; ++at) {
+      const int first = white_ ? at : 0;
+      lost_[at].fill(0);
+      AddRows(
+          solved_.data() + first, white_ ? 1 : kPatch,
+          [&](int k) { return weight_ * noise_[at][first + k]; }, lost_[at]);
+      misfit += Product(lost_[at], lost_[at]);
+      minimum += Product(lost_[at], centred_[at]);
+    }
+    energy.Add({.start = {at_mean, 0}, .end = {misfit, minimum - misfit}},
+               1.0 / (2 * kMostMembers * kPatch));
     Scatter();
   }
 
  private:
-  static HWY_INLINE float SumOfSquares(const Line<kMostMembers>& line) {
+  static HWY_INLINE float Product(const Line<kMostMembers>& a, const Line<kMostMembers>& b) {
     Floats sum = Splat(0);
     for (int x = 0; x < kMostMembers; x += kFloatLanes)
-      sum = hn::MulAdd(Load(&line[x]), Load(&line[x]), sum);
+      sum = hn::MulAdd(Load(&a[x]), Load(&b[x]), sum);
     return SumOf(sum);
   }
 
@@ -160,7 +208,7 @@ class GroupSolver {
     }
   }
 
-  // Cholesky's upper factor of C + weight, row by row. Entries below the diagonal are never read.
+  // Cholesky's upper factor of C + weight N, row by row. Entries below the diagonal are never read.
   void Factorize() {
     for (int at = 0; at < kPatch; ++at) {
       Line<kPaddedPatch>& row = factor_[at];
@@ -169,11 +217,13 @@ class GroupSolver {
           pilot_.data(), kMostMembers,
           [&](int member) { return pilot_[member][at] * (1.0F / kMostMembers); }, row);
       // Rounding must not make it indefinite, however little noise there is.
-      const float floor = weight_ + 1e-4F * row[at];
+      const float floor = 1e-4F * (row[at] + weight_);
       row[at] += floor;
       AddRows(
+          &noise_[at], 1, [&](int /*row*/) { return weight_; }, row);
+      AddRows(
           factor_.data(), at, [&](int k) { return -factor_[k][at]; }, row);
-      row[at] = std::max(row[at], floor);
+      row[at] = std::max(row[at], white_ ? floor + weight_ : floor);
       const float scale = 1 / std::sqrt(row[at]);
       for (int x = 0; x < kPaddedPatch; ++x) row[x] = x < at ? 0 : row[x] * scale;
     }
@@ -191,24 +241,32 @@ class GroupSolver {
 
   Image& planes_;
   ptrdiff_t pitch_;
-  float weight_;
+  bool white_;
+  bool varies_;
+  float usual_weight_;
+  float weight_ = 0;  // Of this group.
+  PatchMatrix noise_;
   std::array<uint32_t, size_t{kWindow} * kWindow> keys_{};
   std::array<ptrdiff_t, kMostMembers> members_{};
   alignas(kVectorBytes) Patches pilot_{};
   Patches noisy_{};
-  std::array<Line<kPaddedPatch>, kPatch> factor_{};
-  std::array<Line<kMostMembers>, kPatch> lost_{};  // Divided by the weight.
+  PatchMatrix factor_{};
+  // By pixel, then member.
+  std::array<Line<kMostMembers>, kPatch> centred_{};
+  std::array<Line<kMostMembers>, kPatch> solved_{};
+  std::array<Line<kMostMembers>, kPatch> lost_{};
 };
 
 }  // namespace
 
-Measurement ShrinkGroupsOfTile(const Image& noisy, const Image& pilot, float weight, Tile tile,
-                               Image& result) {
+Descent ShrinkGroupsOfTile(const Image& noisy, const Image& pilot, const BlockNoise& noise,
+                           float weight, Tile tile, Image& result) {
   Image planes({tile.size.width + 2 * kMargin, tile.size.height + 2 * kMargin}, kPlanes);
   CopyMirrored(noisy, 0, tile, kMargin, planes, kNoisy);
   CopyMirrored(pilot, 0, tile, kMargin, planes, kPilot);
-  const auto solver = std::make_unique<GroupSolver>(planes, weight);
-  Measurement energy;
+  if (!noise.gains.empty()) CopyMirrored(noise.gains, 0, tile, kMargin, planes, kGains);
+  const auto solver = std::make_unique<GroupSolver>(planes, noise, weight);
+  Descent energy;
   int groups = 0;
   for (int y = 1 - kSide; y < tile.size.height; y += kStep) {
     for (int x = 1 - kSide; x < tile.size.width; x += kStep, ++groups) {
@@ -222,13 +280,13 @@ Measurement ShrinkGroupsOfTile(const Image& noisy, const Image& pilot, float wei
       float cover = 0;
       for (int at = 0; at < kPatch; ++at)
         cover += planes.Row(kMargin + y - at / kSide, kWeights)[kMargin + x - at % kSide];
-      result.Row(tile.top + y)[tile.left + x] =
-          planes.Row(kMargin + y, kNoisy)[kMargin + x] -
-          weight * planes.Row(kMargin + y, kSums)[kMargin + x] / cover;
+      result.Row(tile.top + y)[tile.left + x] = planes.Row(kMargin + y, kNoisy)[kMargin + x] -
+                                                planes.Row(kMargin + y, kSums)[kMargin + x] / cover;
     }
   }
-  const double scale = static_cast<double>(tile.size.pixels()) / groups;
-  return {scale * energy.data_energy, scale * energy.prior_energy};
+  Descent scaled;
+  scaled.Add(energy, static_cast<double>(tile.size.pixels()) / groups);
+  return scaled;
 }
 
 }  // namespace gibbs::restoration::HWY_NAMESPACE
@@ -239,20 +297,17 @@ namespace gibbs::restoration {
 
 HWY_EXPORT(ShrinkGroupsOfTile);
 
-Measurement ShrinkPatchGroups(const Image& noisy, float weight, Image& estimate) {
-  Measurement energy;
+Descent ShrinkPatchGroups(const Image& noisy, const BlockNoise& noise, float weight,
+                          Image& estimate) {
+  Descent energy;
   Image next(noisy.extent(), 1);
   // A better pilot leaves less of the noise in the covariance, and so needs more weight.
   for (const float gain : {1.0F, 1.5F}) {
-    const std::vector<Tile> tiles = Tiles(noisy.extent());
-    std::vector<Measurement> parts(tiles.size());
-    ParallelFor(static_cast<int>(tiles.size()), [&](int index) {
-      parts[index] = HWY_DYNAMIC_DISPATCH(ShrinkGroupsOfTile)(noisy, estimate, weight * gain,
-                                                              tiles[index], next);
+    energy = DescendByTiles(noisy.extent(), [&](Tile tile) {
+      return HWY_DYNAMIC_DISPATCH(ShrinkGroupsOfTile)(noisy, estimate, noise, weight * gain, tile,
+                                                      next);
     });
     std::swap(next, estimate);
-    energy = {};
-    for (const Measurement& part : parts) energy.AddEnergy(part);
   }
   return energy;
 }

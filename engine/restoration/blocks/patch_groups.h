@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/core/driver.h"
-#include "engine/core/planes.h"
+#include "engine/restoration/blocks/block_noise.h"
+#include "engine/restoration/blocks/descent.h"
 
 namespace gibbs::restoration {
 
@@ -11,8 +11,10 @@ namespace gibbs::restoration {
 // members are averaged into a new estimate, which serves as the pilot of a second round with 1.5
 // times the weight.
 //
-// Returns the last round's energy, scaled to count each pixel once. The images have one channel, in
-// units of the noise's deviation.
-Measurement ShrinkPatchGroups(const Image& noisy, float weight, Image& estimate);
+// Returns the last round's energy, at x = m and at the minimum, scaled to count each pixel once.
+// The images have one channel. Noise of covariance N in a patch makes the penalty's matrix weight N
+// C^-1.
+Descent ShrinkPatchGroups(const Image& noisy, const BlockNoise& noise, float weight,
+                          Image& estimate);
 
 }  // namespace gibbs::restoration

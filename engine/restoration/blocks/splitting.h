@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "engine/restoration/blocks/frame_prior.h"
 #include "engine/variational/solvers/energy.h"
@@ -10,9 +11,15 @@ namespace gibbs::restoration {
 
 // Minimises data(u) + lambda^2 R(u), for a block prior R of frame_prior.h, by half-quadratic
 // splitting (Geman and Yang 1995). An iteration fits a copy x to the data, held near u by
-// rho |x - u|^2 / 2; u is then x denoised. rho rises through the iterations, and each takes R's
-// weights anew, so energies of different iterations need not fall. Iterations that are not
-// measured only threshold x, which is faster.
+// rho |x - u|^2 / 2; u is then x denoised.
+//
+// The schedule. Holding x with rho is the same as seeing u through noise of deviation
+// sigma = lambda / (kLambdaPerSigma sqrt(rho)), so the schedule is written in sigma. It falls in
+// equal ratios: early iterations keep only strong edges, and later ones let finer detail in.
+// Iterations that are not measured only threshold x, which is faster.
+//
+// The energy. R's weights are taken anew in each iteration, so what is measured is the one prior
+// that they all stand in for: the last rho times RoughPriorEnergy() at the last sigma.
 class FrameSplitting final : public variational::EnergySolver {
  public:
   struct Schedule {
@@ -27,10 +34,13 @@ class FrameSplitting final : public variational::EnergySolver {
     bool augmented = false;
 
     Shrinkage last_shrinkage = Shrinkage::kQuick;
+
+    // The shape of the noise, as in BlockPrior.
+    std::vector<Spectrum> spectra;
   };
 
-  FrameSplitting(const variational::Energy& energy, Image& u, double lambda,
-                 const Schedule& schedule);
+  FrameSplitting(const variational::Energy& energy, Image& u, double lambda, Schedule schedule,
+                 Spacing spacing);
 
   int Step(int most) override;
   Measurement Measure() override;
@@ -38,15 +48,17 @@ class FrameSplitting final : public variational::EnergySolver {
  private:
   void Iterate(bool rough);
   void FitData(double rho);
+  double Rho(double sigma) const;
+  BlockPrior PriorAt(double sigma) const;
 
   double lambda_;
   Schedule schedule_;
+  Spacing spacing_;
   std::optional<variational::QuadraticFit> fit_;  // Unless the data's own proximal map does it.
   Image lead_;                                    // x less the point that it was held near.
   Image multiplier_;
   int steps_ = 0;
   bool rough_ = false;  // The last iteration was.
-  double prior_energy_ = 0;
 };
 
 }  // namespace gibbs::restoration

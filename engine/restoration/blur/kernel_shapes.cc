@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "engine/core/checks.h"
+
 namespace gibbs::restoration {
 namespace {
 
@@ -22,20 +24,26 @@ Image Sample(double reach, Value value) {
 
 }  // namespace
 
-absl::StatusOr<Image> GaussianKernel(double deviation, bool volume) {
+absl::StatusOr<Image> GaussianKernel(double deviation, bool volume, Spacing spacing) {
   constexpr double kReach = 3.5;
-  const double widest = volume ? 4.5 : 18;
+  GIBBS_RETURN_IF_ERROR(CheckSpacing(spacing));
+  const double widest =
+      volume ? 4.5 * std::min({1.0, spacing.y, spacing.z}) : 18 * std::min(1.0, spacing.y);
   GIBBS_REQUIRE(deviation >= 0.1 && deviation <= widest, "gaussian: ", deviation,
                 " is not from 0.1 to ", widest);
-  const int radius = static_cast<int>(std::ceil(kReach * deviation));
-  const int side = 2 * radius + 1;
-  Image kernel({side, side, volume ? side : 1}, 1);
-  for (int slice = 0; slice < kernel.extent().depth; ++slice) {
-    const Image flat = Sample(radius, [=](int x, int y) {
-      const double distance = std::hypot(x, y, volume ? slice - radius : 0) / deviation;
-      return std::exp(-distance * distance / 2);
-    });
-    std::copy_n(flat.Row(0), side * flat.stride(), kernel.Row(slice * side));
+  const auto reach = [=](double step) {
+    return static_cast<int>(std::ceil(kReach * deviation / step));
+  };
+  const Point radius{reach(1), reach(spacing.y), volume ? reach(spacing.z) : 0};
+  const Extent size{2 * radius.x + 1, 2 * radius.y + 1, 2 * radius.z + 1};
+  Image kernel(size, 1);
+  for (int row = 0; row < size.rows(); ++row) {
+    const int y = row % size.height - radius.y;
+    const int z = row / size.height - radius.z;
+    for (int x = 0; x < size.width; ++x) {
+      const double distance = std::hypot(x - radius.x, y * spacing.y, z * spacing.z) / deviation;
+      kernel.Row(row)[x] = static_cast<float>(std::exp(-distance * distance / 2));
+    }
   }
   return kernel;
 }

@@ -88,8 +88,14 @@ NoiseLevel FromBlocks(const Image& image, const Image& weights, int channel) {
                      static_cast<int>(left * kSide / 2));
   });
   NoiseLevel level;
-  for (const BlockPower& block : blocks)
-    level.detail += std::sqrt(block.coarse) / static_cast<double>(blocks.size());
+  // A few blocks, such as those around a hot pixel, count for no more than other strong edges.
+  std::vector<double> details(blocks.size());
+  std::ranges::transform(blocks, details.begin(),
+                         [](const BlockPower& block) { return std::sqrt(block.coarse); });
+  const double strong = Quantile(details, 0.98);
+  for (const double detail : details)
+    level.detail +=
+        (strong > 0 ? std::min(detail, 2 * strong) : detail) / static_cast<double>(blocks.size());
   // Filled values are smooth, so only the blocks that have the fewest are compared.
   std::vector<double> shares(blocks.size());
   std::ranges::transform(blocks, shares.begin(), &BlockPower::known);

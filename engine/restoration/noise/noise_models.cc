@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "engine/core/holes.h"
+#include "engine/core/statistics.h"
+#include "engine/restoration/inputs.h"
 #include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
 #include "engine/variational/operators/blur.h"
@@ -58,7 +60,7 @@ NoisyScene Gaussian(NoisyValues noisy, float magnitude, const RestorationOptions
 }
 
 NoisyScene Laplace(NoisyValues noisy, float magnitude, Effort effort) {
-  const ValueRange range = RangeOf(noisy.values);
+  const ValueRange range = UsualRange(noisy.values);
   const double unit = std::max({(range.greatest - range.least) / 16.0, 1e-5 * magnitude, 1e-30});
   Scale(noisy.values, 1 / unit);
   Image start = noisy.values.Clone();
@@ -73,6 +75,7 @@ NoisyScene Laplace(NoisyValues noisy, float magnitude, Effort effort) {
 // Gives weight 0 to the values that TV with an l1 data term moves far. If most of those are the
 // image's extremes, the noise is salt and pepper, and no other value is in doubt.
 absl::Status DropImpulses(NoisyValues& noisy, float magnitude, RunControl& control) {
+  const JobShare share(control, 0.2);
   const NoisyScene rough =
       Laplace({noisy.values.Clone(), noisy.weights.Clone()}, magnitude, Effort::kDefault);
   GIBBS_ASSIGN_OR_RETURN(
@@ -81,9 +84,9 @@ absl::Status DropImpulses(NoisyValues& noisy, float magnitude, RunControl& contr
               control));
   Image& moves = fit.image;
   BlendInto(noisy.values, kSubtract, moves);
-  const ValueRange range = RangeOf(noisy.values);
+  const ValueRange range = UsualRange(noisy.values);
   const auto is_extreme = [&](float value) {
-    return value == range.least || value == range.greatest;
+    return value <= range.least || value >= range.greatest;
   };
   const auto far = static_cast<float>(rough.observation.image_unit);
   const auto for_each_value = [&](int row, auto use) {
@@ -103,9 +106,10 @@ absl::Status DropImpulses(NoisyValues& noisy, float magnitude, RunControl& contr
   ForEachRow(moves.extent(), moves.channels(), [&](int row) {
     for_each_value(row, [&](int channel, int x, bool extreme, float move) {
       const bool impulse = votes > 0 ? extreme && move > far / 40 : move > far;
-      weights.Row(row, channel)[x] = impulse                 ? 0
-                                     : noisy.weights.empty() ? 1
-                                                             : noisy.weights.Row(row)[x];
+      weights.Row(row, channel)[x] =
+          impulse                 ? 0
+          : noisy.weights.empty() ? 1
+                                  : noisy.weights.Row(row, channel % noisy.weights.channels())[x];
     });
   });
   noisy.weights = std::move(weights);
@@ -175,7 +179,7 @@ NoisyScene Speckle(NoisyValues noisy, const DenoiseOptions& options) {
 
 absl::StatusOr<NoisyScene> ObserveNoise(NoisyValues noisy, const DenoiseOptions& options,
                                         Method method, RunControl& control) {
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckIntensities("image", noisy.values));
+  GIBBS_ASSIGN_OR_RETURN(const float magnitude, CheckedMagnitude("image", noisy.values));
   const Noise kind = options.noise.kind;
   const bool in_blocks = method.solver == RestorationSolver::kSplitting;
   if (kind == Noise::kImpulse) {

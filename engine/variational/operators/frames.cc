@@ -150,8 +150,9 @@ Operator FrameAnalysis(const Frame& frame, Space image) {
   const Extent small{std::min(image.extent.width, 2 * frame.size.width),
                      std::min(image.extent.height, 2 * frame.size.height),
                      std::min(image.extent.depth, 2 * frame.size.depth)};
+  constexpr double kMargin = 1.06;  // A larger image lifts it by up to 4% more.
   const double norm = MeasureNormSquared(*MirroredResponses(frame, {small}, std::nullopt), 40);
-  return MirroredResponses(frame, image, 1.03 * std::max(1.0, norm));
+  return MirroredResponses(frame, image, kMargin * std::max(1.0, norm));
 }
 
 Operator FrameSynthesis(const Frame& frame, Space image) {

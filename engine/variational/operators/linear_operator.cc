@@ -90,16 +90,21 @@ Operator Compose(Operator outer, Operator inner, std::optional<double> tight_nor
   return std::make_shared<Product>(std::move(outer), std::move(inner), tight_norm);
 }
 
-double MeasureNormSquared(LinearOperator& map, int iterations) {
-  Image vector = map.domain().Zeros();
-  const RandomStream random(0);
+Image RandomImage(Space space, uint64_t seed) {
+  Image image = space.Zeros();
+  const RandomStream random(seed);
   uint64_t counter = 0;
-  for (int row = 0; row < vector.rows(); ++row) {
-    for (int channel = 0; channel < vector.channels(); ++channel) {
-      std::generate_n(vector.Row(row, channel), vector.width(),
+  for (int row = 0; row < image.rows(); ++row) {
+    for (int channel = 0; channel < image.channels(); ++channel) {
+      std::generate_n(image.Row(row, channel), image.width(),
                       [&] { return random.Uniform(counter++) - 0.4; });
     }
   }
+  return image;
+}
+
+double MeasureNormSquared(LinearOperator& map, int iterations) {
+  Image vector = RandomImage(map.domain(), 0);
   Image image = map.range().Zeros();
   double length = std::sqrt(Dot(vector, vector));
   for (int step = 0; step < iterations && length > 0; ++step) {

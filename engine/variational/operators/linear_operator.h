@@ -100,6 +100,9 @@ Operator Adjoint(Operator forward);
 // `outer` after `inner`. With `tight_norm`, the product is nearly tight and has that NormSquared().
 Operator Compose(Operator outer, Operator inner, std::optional<double> tight_norm = std::nullopt);
 
+// A probe for operators: uniform noise whose mean is not 0, so that it has every frequency.
+Image RandomImage(Space space, uint64_t seed);
+
 // The greatest eigenvalue of K'K by power iteration, which approaches it from below.
 double MeasureNormSquared(LinearOperator& map, int iterations);
 

@@ -50,9 +50,10 @@ HWY_INLINE Floats Cost(Likelihood likelihood, float spread, Floats y, Floats z) 
     case Likelihood::kLogGamma:
       return ((y - z) * Splat(spread) + BoundedExp((z - y) * Splat(spread)) - Splat(1)) *
              Splat(1 / (spread * spread));
-    default:
-      return Splat(0);
+    case Likelihood::kNonnegative:
+      break;
   }
+  return Splat(0);
 }
 
 // Solves d - target + step (1 - exp(-d)) = 0 by Newton's method, which rises to it from below.
@@ -68,7 +69,8 @@ HWY_INLINE Floats LogGammaProx(Floats target, Floats step) {
   return d;
 }
 
-HWY_INLINE Floats Nearest(Likelihood likelihood, float spread, Floats y, Floats z, Floats step) {
+HWY_INLINE Floats ProximalMap(Likelihood likelihood, float spread, Floats y, Floats z,
+                              Floats step) {
   switch (likelihood) {
     case Likelihood::kGaussian:
       return hn::MulAdd(step / (step + Splat(1)), z - y, y);
@@ -80,9 +82,10 @@ HWY_INLINE Floats Nearest(Likelihood likelihood, float spread, Floats y, Floats 
       return PositiveRoot(y / (step + Splat(2)), Splat(4) * step * z / (step + Splat(2)));
     case Likelihood::kLogGamma:
       return hn::MulAdd(LogGammaProx((y - z) * Splat(spread), step), Splat(1 / spread), z);
-    default:
-      return hn::ZeroIfNegative(y);
+    case Likelihood::kNonnegative:
+      break;
   }
+  return hn::ZeroIfNegative(y);
 }
 
 // Adds up `use(y, z, weight, x, channel)` over a row.
@@ -145,7 +148,7 @@ void FidelityProx(const Observed& observed, float step, ProxPart part, Image& im
   const auto spread = static_cast<float>(observed.spread);
   ChangeRow(observed, image, row,
             [=, likelihood = observed.likelihood](Floats y, Floats z, Floats weight) HWY_ATTR {
-              const Floats point = Nearest(likelihood, spread, y, z, weight * Splat(step));
+              const Floats point = ProximalMap(likelihood, spread, y, z, weight * Splat(step));
               return part == ProxPart::kPoint ? point : y - point;
             });
 }

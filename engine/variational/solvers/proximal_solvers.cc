@@ -9,7 +9,7 @@
 
 #include "engine/core/arithmetic.h"
 
-#include "engine/variational/solvers/bands.h"
+#include "engine/variational/solvers/strips.h"
 
 namespace gibbs::variational {
 namespace {
@@ -51,15 +51,15 @@ void PushAll(const std::vector<Dual>& duals, double length, Image& x, RowRange r
   }
 }
 
-int IterationsAtOnce(const Bands& bands, int most) {
-  constexpr int kMostInABand = 5;
-  return bands.several() ? std::min(most, kMostInABand) : 1;
+int IterationsAtOnce(const Strips& strips, int most) {
+  constexpr int kMostInAStrip = 5;
+  return strips.several() ? std::min(most, kMostInAStrip) : 1;
 }
 
 class ChambollePock final : public EnergySolver {
  public:
   ChambollePock(const Energy& energy, Image& x)
-      : EnergySolver(energy, x), bands_(Space::Of(x), energy.Terms()), extrapolated_(x.Clone()) {
+      : EnergySolver(energy, x), strips_(Space::Of(x), energy.Terms()), extrapolated_(x.Clone()) {
     for (const Term& term : energy.Terms()) {
       if (direct_ == nullptr && term.map->IsIdentity() && term.penalty->by_rows() != nullptr) {
         direct_ = term.penalty->by_rows();
@@ -75,13 +75,13 @@ class ChambollePock final : public EnergySolver {
   }
 
   int Step(int most) override {
-    const int iterations = IterationsAtOnce(bands_, most);
-    bands_.ForEach([&](RowRange band) {
+    const int iterations = IterationsAtOnce(strips_, most);
+    strips_.ForEach([&](RowRange strip) {
       for (int iteration = 0; iteration < iterations; ++iteration) {
-        bands_.Trail(band);
-        for (Dual& dual : duals_) dual.Ascend(extrapolated_, band);
-        BlendInto(x_, {}, extrapolated_, bands_.Trail(band));
-        PushAll(duals_, primal_step_, x_, band, [this](int row) {
+        strips_.Trail(strip);
+        for (Dual& dual : duals_) dual.Ascend(extrapolated_, strip);
+        BlendInto(x_, {}, extrapolated_, strips_.Trail(strip));
+        PushAll(duals_, primal_step_, x_, strip, [this](int row) {
           if (direct_ != nullptr) direct_->ProxRow(primal_step_, ProxPart::kPoint, x_, row);
           BlendInto(x_, {2, -1}, extrapolated_, row);
         });
@@ -91,7 +91,7 @@ class ChambollePock final : public EnergySolver {
   }
 
  private:
-  Bands bands_;
+  Strips strips_;
   Image extrapolated_;
   const RowPenalty* direct_ = nullptr;  // Taken in the primal step.
   std::vector<Dual> duals_;
@@ -102,7 +102,7 @@ class AcceleratedGradient final : public EnergySolver {
  public:
   AcceleratedGradient(const Energy& energy, Image& x)
       : EnergySolver(energy, x),
-        bands_(Space::Of(x), energy.Terms()),
+        strips_(Space::Of(x), energy.Terms()),
         ahead_(x.Clone()),
         next_(x.Clone()),
         turns_(x.rows()) {
@@ -123,14 +123,16 @@ class AcceleratedGradient final : public EnergySolver {
   }
 
   int Step(int most) override {
-    const int iterations = IterationsAtOnce(bands_, most);
-    bands_.ForEach([&](RowRange band) {
-      for (int run = run_; run < run_ + iterations; ++run) Iterate(run / (run + 3.0), band);
+    const int iterations = IterationsAtOnce(strips_, most);
+    strips_.ForEach([&](RowRange strip) {
+      for (int run = run_; run < run_ + iterations; ++run) Iterate(run / (run + 3.0), strip);
     });
     // Momentum starts again when it points uphill (O'Donoghue and Candes 2015).
     run_ = std::accumulate(turns_.begin(), turns_.end(), 0.0) > 0 ? 0 : run_ + iterations;
     return iterations;
   }
+
+  Measurement MeasureStart() override { return EnergySolver::Measure(); }
 
   // A rise shows that the proximal maps are too rough.
   Measurement Measure() override {
@@ -143,18 +145,18 @@ class AcceleratedGradient final : public EnergySolver {
   }
 
  private:
-  void Iterate(double momentum, RowRange& band) {
+  void Iterate(double momentum, RowRange& strip) {
     for (auto& [term, values] : slopes_) {
-      term.Differentiate(ahead_, values, bands_.Trail(band));
-      term.map->ApplyAdjointThen(values, {-step_, 1}, next_, bands_.Trail(band),
+      term.Differentiate(ahead_, values, strips_.Trail(strip));
+      term.map->ApplyAdjointThen(values, {-step_, 1}, next_, strips_.Trail(strip),
                                  [](int /*row*/) {});
     }
     for (int round = 0; !duals_.empty(); ++round) {
-      BlendInto(next_, {}, trial_, bands_.Trail(band));
-      PushAll(duals_, step_, trial_, band, [](int /*row*/) {});
+      BlendInto(next_, {}, trial_, strips_.Trail(strip));
+      PushAll(duals_, step_, trial_, strip, [](int /*row*/) {});
       if (round == (exact_ ? 1 : dual_steps_)) break;
-      bands_.Trail(band);
-      for (Dual& dual : duals_) dual.Ascend(trial_, band);
+      strips_.Trail(strip);
+      for (Dual& dual : duals_) dual.Ascend(trial_, strip);
     }
     const Image& moved = duals_.empty() ? next_ : trial_;
     const auto extrapolate = [&](int row) {
@@ -166,10 +168,10 @@ class AcceleratedGradient final : public EnergySolver {
       BlendInto(x_, kAdd, ahead_, row);
       BlendInto(ahead_, {}, next_, row);
     };
-    ForEachRowIn(band, x_.extent(), x_.channels(), extrapolate);
+    ForEachRowIn(strip, x_.extent(), x_.channels(), extrapolate);
   }
 
-  Bands bands_;
+  Strips strips_;
   Image ahead_;  // Where the gradient is taken.
   Image next_;   // The same, until the gradient step.
   Image trial_;  // After the proximal step, if there is one.

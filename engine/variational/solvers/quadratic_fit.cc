@@ -18,11 +18,11 @@ void QuadraticFit::Add(const Term& term, Model model, double stiffness) {
   if (model == Model::kTangent) term.penalty->smooth()->KeepTangents(range.extent);
   row_sums_.resize(
       std::max({row_sums_.size(), size_t{1} * range.extent.rows(), size_t{1} * residual_.rows()}));
-  // A multiplier must take one step an iteration, but the bands' terms overlap.
+  // A multiplier must take one step an iteration, but the strips' terms overlap.
   std::vector<Term> terms;
   for (const Part& part : parts_) terms.push_back(part.term);
   const bool split = std::ranges::count(parts_, Model::kSplit, &Part::model) > 0;
-  bands_ = split ? Bands() : Bands(Space::Of(residual_), terms);
+  strips_ = split ? Strips() : Strips(Space::Of(residual_), terms);
 }
 
 void QuadraticFit::AddData(const Term& data) {
@@ -58,7 +58,7 @@ void QuadraticFit::FindDescent(const Image& x, double damping, const Image* lead
       part.curvature = term.penalty->smooth()->MaxCurvature();
     }
     const double keep = &part == &parts_.front() ? 0 : 1;
-    term.map->ApplyAdjointThen(part.values, {-1, keep}, residual_, band_, [&](int row) {
+    term.map->ApplyAdjointThen(part.values, {-1, keep}, residual_, strip_, [&](int row) {
       if (&part != &parts_.back()) return;
       if (lead != nullptr) BlendInto(*lead, {-damping, 1}, residual_, row);
       row_sums_[row] = Dot(residual_, residual_, row);
@@ -66,8 +66,8 @@ void QuadraticFit::FindDescent(const Image& x, double damping, const Image* lead
   }
 }
 
-double QuadraticFit::Turn(double keep, double damping) {
-  ForEachRowIn(band_, direction_.extent(), direction_.channels(), [&](int row) {
+double QuadraticFit::NextDirection(double keep, double damping) {
+  ForEachRowIn(strip_, direction_.extent(), direction_.channels(), [&](int row) {
     BlendInto(residual_, {1, keep}, direction_, row);
     if (damping > 0) row_sums_[row] = damping * Dot(direction_, direction_, row);
   });
@@ -92,11 +92,11 @@ void QuadraticFit::Advance(double length, double damping, Image& x, Image* lead,
   };
   const Part* final_part = nullptr;
   for (const Part& part : parts_) final_part = last || IsDamping(part) ? final_part : &part;
-  if (final_part == nullptr) return ForEachRowIn(band_, x.extent(), x.channels(), move);
+  if (final_part == nullptr) return ForEachRowIn(strip_, x.extent(), x.channels(), move);
   for (const Part& part : parts_) {
     if (IsDamping(part)) continue;
     const double gain = part.model == Model::kTangent ? 1 : part.curvature;
-    part.term.curvature_map().ApplyAdjointThen(part.values, {-length * gain, 1}, residual_, band_,
+    part.term.curvature_map().ApplyAdjointThen(part.values, {-length * gain, 1}, residual_, strip_,
                                                [&](int row) {
                                                  if (&part == final_part) move(row);
                                                });
@@ -104,18 +104,18 @@ void QuadraticFit::Advance(double length, double damping, Image& x, Image* lead,
 }
 
 void QuadraticFit::Improve(Image& x, int steps, double damping, Image* lead) {
-  const auto improve = [&](RowRange band) {
-    band_ = band;
-    touched_ = band.Widened(bands_.reach());
-    const RowRange read = touched_.Widened(bands_.reach());
-    BlendInto(x, {0}, direction_, {read.begin, band.begin});
-    BlendInto(x, {0}, direction_, {band.end, read.end});
-    ImproveBand(x, steps, damping, lead);
+  const auto improve = [&](RowRange strip) {
+    strip_ = strip;
+    touched_ = strip.Widened(strips_.reach());
+    const RowRange read = touched_.Widened(strips_.reach());
+    BlendInto(x, {0}, direction_, {read.begin, strip.begin});
+    BlendInto(x, {0}, direction_, {strip.end, read.end});
+    ImproveStrip(x, steps, damping, lead);
   };
-  bands_.ForEach(improve, std::exchange(staggered_, !staggered_));
+  strips_.ForEach(improve, std::exchange(staggered_, !staggered_));
 }
 
-void QuadraticFit::ImproveBand(Image& x, int steps, double damping, Image* lead) {
+void QuadraticFit::ImproveStrip(Image& x, int steps, double damping, Image* lead) {
   FindDescent(x, damping, lead);
   for (const Part& part : parts_)
     damping += IsDamping(part) ? part.curvature * part.term.map->NormSquared() : 0;
@@ -123,9 +123,9 @@ void QuadraticFit::ImproveBand(Image& x, int steps, double damping, Image* lead)
   const double negligible = std::max(1e-20, 1e-8 * square);
   double keep = 0;
   for (int step = 0; step < steps && square > negligible; ++step) {
-    const double bend = Turn(keep, damping);
-    if (!(bend > 0 && std::isfinite(bend))) return;
-    Advance(square / bend, damping, x, lead, step + 1 == steps);
+    const double curvature = NextDirection(keep, damping);
+    if (!(curvature > 0 && std::isfinite(curvature))) return;
+    Advance(square / curvature, damping, x, lead, step + 1 == steps);
     const double previous = std::exchange(square, TakeSum());
     keep = square / previous;
   }

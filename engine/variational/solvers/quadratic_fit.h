@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "engine/variational/solvers/bands.h"
+#include "engine/variational/solvers/strips.h"
 
 namespace gibbs::variational {
 
@@ -25,7 +25,7 @@ class QuadraticFit {
   void AddData(const Term& data);
 
   // Adds damping |x - centre|^2 / 2 to the sum, where `lead`, unless null, is x - centre
-  // and stays so. Without split terms, a large image is improved band by band.
+  // and stays so. Without split terms, a large image is improved strip by strip.
   void Improve(Image& x, int steps, double damping = 0, Image* lead = nullptr);
 
  private:
@@ -40,18 +40,18 @@ class QuadraticFit {
   // Then the curvature acts on x as on K x, and needs no products with K.
   bool IsDamping(const Part& part) const;
 
-  void ImproveBand(Image& x, int steps, double damping, Image* lead);
+  void ImproveStrip(Image& x, int steps, double damping, Image* lead);
   // Both leave the square of each row of the residual in `row_sums_`.
   void FindDescent(const Image& x, double damping, const Image* lead);
   void Advance(double length, double damping, Image& x, Image* lead, bool last);
 
-  // Turns the direction, and returns the sum's curvature along it.
-  double Turn(double keep, double damping);
+  // Takes the next conjugate direction, and returns the sum's curvature along it.
+  double NextDirection(double keep, double damping);
   double TakeSum();
 
-  Bands bands_;
+  Strips strips_;
   bool staggered_ = false;
-  RowRange band_;     // The rows that move.
+  RowRange strip_;    // The rows that move.
   RowRange touched_;  // Those of the terms' values that depend on them.
   std::vector<double> row_sums_;
   std::vector<Part> parts_;

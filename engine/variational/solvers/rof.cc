@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "engine/core/parallel.h"
+#include "engine/core/quantile.h"
+#include "engine/core/statistics.h"
 
 namespace gibbs::variational {
 namespace {
@@ -14,14 +16,11 @@ constexpr double kGradientNormSquared = 8;
 constexpr double kAcceleration = 0.45;
 constexpr double kFirstTau = 1;
 
-// The mean of a few pixels on the diagonal: any value inside the data's range will do.
+// Values are kept relative to this, so that a large offset costs no precision.
 float TypicalValue(const Image& image) {
-  constexpr int64_t kSamples = 64;
-  double sum = 0;
-  for (int64_t i = 0; i < kSamples; ++i) {
-    sum += image.Row(static_cast<int>(i * image.rows() / kSamples))[i * image.width() / kSamples];
-  }
-  return static_cast<float>(sum / kSamples);
+  constexpr int kSamples = 64;
+  std::vector<float> values = SampleValues(image, 0, {}, kSamples);
+  return Quantile(values, 0.5);
 }
 
 }  // namespace
@@ -87,6 +86,12 @@ Measurement PrimalDualTv::Measure() {
   const double unit = lambda_ * lambda_;
   const double bound = (sums.data + sums.prior) * (1 - kRoundingMargin) - std::max(0.0, sums.gap);
   return {unit * sums.data, unit * sums.prior, unit * std::max(0.0, bound)};
+}
+
+Measurement PrimalDualTv::MeasureStart() {
+  const Measurement start = Measure();
+  flat_ = false;
+  return start;
 }
 
 Image PrimalDualTv::Preview() const {

@@ -18,6 +18,7 @@ class PrimalDualTv final : public Solver {
 
   int Step(int most) override;
   Measurement Measure() override;
+  Measurement MeasureStart() override;
   Image Preview() const override;
 
   Image TakeSolution() &&;

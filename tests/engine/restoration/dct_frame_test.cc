@@ -61,7 +61,8 @@ TEST(DctFrame, ReweightsAsItsDefinitionSays) {
     const double energy = PlainReweight(image, pilot, 0.7, expected);
     OnEachInstructionSet([&] {
       Image result;
-      EXPECT_NEAR(ReweightInFrame(image, pilot, 0.7F, {}, result), energy, 1e-4 * energy + 1e-6);
+      EXPECT_NEAR(ReweightInFrame(image, pilot, 0.7F, {}, result).end.energy(), energy,
+                  1e-4 * energy + 1e-6);
       EXPECT_LT(RootMeanSquare(result, expected), 1e-4);
     });
   }

@@ -157,7 +157,9 @@ TEST(Restore, EveryPriorCleansAndStaysFiniteOnFlatImages) {
   for (int index = 1; index <= std::ssize(AllPriors()); ++index) {
     const RestorationOptions options{.prior = static_cast<Prior>(index), .effort = Effort::kFast};
     SCOPED_TRACE(TraitsOf(*options.prior).name);
-    EXPECT_LT(RootMeanSquare(Clean(Noisy(), options).image, clean), 9.5);
+    // The noise is 10. Only a quadratic prior must blur the edges to remove it.
+    EXPECT_LT(RootMeanSquare(Clean(Noisy(), options).image, clean),
+              options.prior == Prior::kTikhonov ? 8.5 : 5.5);
     for (const Noise noise :
          {Noise::kGaussian, Noise::kImpulse, Noise::kPoisson, Noise::kSpeckle}) {
       for (const double level : {0.0, 255.0}) {

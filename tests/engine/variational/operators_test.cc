@@ -33,8 +33,8 @@ std::vector<Operator> EveryOperator(Space space) {
   const Extent kernel{4, 7, std::min(extent.depth, 2)};
   std::vector<Operator> all = {Identity(space),
                                Window(space, {-3, 2, -1}, {extent.width + 9, 4, 2}),
-                               GradientOperator(space),
-                               TgvOperator(space),
+                               GradientOperator(space, {.y = 0.5, .z = 3}),
+                               TgvOperator(space, {.y = 2, .z = 0.7}),
                                Blur(Noise({kernel}, 1), space),
                                Blur(Noise({{41, 1}}, 1), space),
                                FourierBlur(Noise({{30, 5}}, 1), space)};
@@ -54,7 +54,7 @@ std::vector<Operator> EveryOperator(Space space) {
   return all;
 }
 
-TEST(Operators, HaveTheAdjointsAndNormsThatTheyClaim) {
+TEST(Operators, HaveTheAdjointsThatTheyClaim) {
   for (const Space space : {Space{{1, 1}}, {{37, 13}, 2}, {{243, 3}}, {{6, 5, 4}, 2}}) {
     OnEachInstructionSet([&] {
       for (int index = 0; const Operator& map : EveryOperator(space)) {
@@ -68,10 +68,27 @@ TEST(Operators, HaveTheAdjointsAndNormsThatTheyClaim) {
         map->ApplyAdjoint(v, {2, 0.5}, backward);
         EXPECT_NEAR(Dot(forward, v) - Dot(v, v) / 2, Dot(backward, u) - Dot(u, u) / 2,
                     2e-6 * (Length(forward) * Length(v) + Length(backward) * Length(u)));
-        EXPECT_LE(MeasureNormSquared(*map, 3), 1.001 * map->NormSquared());
       }
     });
   }
+}
+
+// Power iteration comes within 1% of the greatest eigenvalue on these sizes.
+TEST(Operators, StayWithinTheNormsThatTheyClaim) {
+  for (const Space space : {Space{{1, 1}}, {{19, 9}}, {{4, 3, 3}}}) {
+    for (int index = 0; const Operator& map : EveryOperator(space)) {
+      SCOPED_TRACE(testing::Message()
+                   << "operator " << index++ << ", width " << space.extent.width);
+      EXPECT_LE(MeasureNormSquared(*map, 100), 1.0001 * map->NormSquared());
+    }
+  }
+  // The gradient's is known: the sum over axes of 4 cos^2(pi / 2n) / spacing^2.
+  const auto along = [](int size) {
+    return 4 * std::pow(std::cos(std::numbers::pi / (2 * size)), 2);
+  };
+  EXPECT_NEAR(
+      MeasureNormSquared(*GradientOperator({{19, 9}}, {.y = 2}), 100) / (along(19) + along(9) / 4),
+      1, 0.01);
 }
 
 TEST(Frames, AreParseval) {

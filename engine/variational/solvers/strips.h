@@ -9,23 +9,23 @@
 namespace gibbs::variational {
 
 // A large image is bound by passes over memory. If every term acts on nearby rows alone, solvers
-// make many passes over one band of rows while that is in the cache. Else there is one band.
-class Bands {
+// make many passes over one strip of rows while that is in the cache. Else there is one strip.
+class Strips {
  public:
-  Bands() = default;
-  Bands(Space unknown, const std::vector<Term>& terms);
+  Strips() = default;
+  Strips(Space unknown, const std::vector<Term>& terms);
 
   bool several() const { return height_ < rows_; }
   // No term's map or adjoint reads further from a row than this.
   int reach() const { return reach_; }
 
-  // From the top down. The first and last are open-ended, so the bands still cover the image if all
-  // are moved alike. `staggered` puts their seams halfway between the usual ones.
+  // From the top down. The first and last are open-ended, so the strips still cover the image if
+  // all are moved alike. `staggered` puts their seams halfway between the usual ones.
   void ForEach(absl::FunctionRef<void(RowRange)> use, bool staggered = false) const;
 
-  // The band for the next pass, which then sees only finished rows of the last: the result is that
+  // The strip for the next pass, which then sees only finished rows of the last: the result is that
   // of whole passes.
-  RowRange Trail(RowRange& band) const;
+  RowRange Trail(RowRange& strip) const;
 
  private:
   int rows_ = 0;

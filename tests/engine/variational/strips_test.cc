@@ -1,4 +1,4 @@
-#include "engine/variational/solvers/bands.h"
+#include "engine/variational/solvers/strips.h"
 
 #include <gtest/gtest.h>
 
@@ -28,14 +28,14 @@ Image Solve(const Image& noisy, Potential::Kind potential, MakeSolver make, bool
                                .weight = 0.5,
                                .groups = {{.count = gradient->range().channels}}})},
       .readout = Identity(space)};
-  EXPECT_EQ(Bands(space, energy.Terms()).several(), banded);
+  EXPECT_EQ(Strips(space, energy.Terms()).several(), banded);
   Image x = noisy.Clone();
   RunControl control;
   Drive(*make(energy, x), {.max_iterations = 7, .measure_interval = 7}, "", control);
   return x;
 }
 
-TEST(Bands, GiveTheResultOfWholePasses) {
+TEST(Strips, GiveTheResultOfWholePasses) {
   using enum Potential::Kind;
   for (const Extent extent : {Extent{1100, 1000}, {3000, 3, 130}}) {
     const Image noisy = WhiteNoise(extent, 1, 1);
@@ -46,7 +46,7 @@ TEST(Bands, GiveTheResultOfWholePasses) {
     EXPECT_EQ(gap(kAbsolute, PrimalDual), 0);
     EXPECT_LT(gap(kAbsolute, Fista), 1e-6);
     EXPECT_LT(gap(kHuber, Fista), 1e-6);
-    EXPECT_LT(gap(kHuber, Artur), 2e-4);  // Each band chooses its own steps.
+    EXPECT_LT(gap(kHuber, Artur), 2e-4);  // Each strip chooses its own steps.
   }
 }
 
