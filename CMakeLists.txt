@@ -64,9 +64,8 @@ gibbs_library(core engine/core absl::statusor absl::strings absl::function_ref a
 target_compile_definitions(gibbs_core PUBLIC $<BUILD_INTERFACE:HWY_DISABLED_TARGETS=${unused_targets}>)
 gibbs_library(io engine/io gibbs_core gibbs::formats absl::str_format)
 add_library(gibbs::io ALIAS gibbs_io)
-# stb_image reads a short palette's missing entries from the stack, and has functions that go unused.
-set_source_files_properties(engine/io/formats/bmp.cc PROPERTIES
-                            COMPILE_OPTIONS "-ftrivial-auto-var-init=pattern;-Wno-unused-function")
+# stb_image has functions that go unused.
+set_source_files_properties(engine/io/formats/bmp.cc PROPERTIES COMPILE_OPTIONS -Wno-unused-function)
 gibbs_library(mrf engine/mrf gibbs_core)
 gibbs_library(variational engine/variational gibbs_core Eigen3::Eigen)
 gibbs_library(labeling engine/labeling gibbs_mrf Eigen3::Eigen)
@@ -89,7 +88,7 @@ target_link_libraries(gibbsd gibbs_server gRPC::grpc++_reflection civetweb::cive
 
 gibbs_library(client client gibbs_rpc absl::statusor absl::cleanup absl::random_random absl::time)
 add_library(gibbs::client ALIAS gibbs_client)
-gibbs_library(cli client/cli gibbs_client gibbs_jobs CLI11::CLI11 OpenSSL::Crypto)
+gibbs_library(cli client/cli gibbs_client gibbs_io CLI11::CLI11 OpenSSL::Crypto)
 # Parsing a command line is never hot, and CLI11 is slow to optimise.
 target_compile_options(gibbs_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 add_executable(gibbs client/cli/main.cc)

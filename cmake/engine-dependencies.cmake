@@ -18,7 +18,7 @@ endif()
 
 if(NOT TARGET gibbs::formats)
   find_package(PkgConfig REQUIRED)
-  pkg_check_modules(gibbs_formats REQUIRED IMPORTED_TARGET libexif libisal libjpeg libpng libtiff-4
+  pkg_check_modules(gibbs_formats REQUIRED IMPORTED_TARGET libisal libjpeg libpng libtiff-4
                     libwebp libwebpdemux libwebpmux pugixml zlib)
   # Debian's CMake files for libnifti name files that are not there.
   find_path(NIFTI_HEADERS nifti2_io.h PATH_SUFFIXES nifti REQUIRED)

@@ -7,7 +7,6 @@
 #include <malloc.h>
 
 #include "engine/core/parallel.h"
-#include "engine/io/formats/jpeg.h"
 #include "proto/transport.h"
 #include "server/rpc/call_host.h"
 
@@ -42,13 +41,12 @@ std::shared_ptr<grpc::ServerCredentials> TransportSecurity(const Access& access)
   return grpc::SslServerCredentials(options);
 }
 
-// By default malloc hands each megabyte-sized message back to the kernel, and faults it in again.
-void KeepSmallBlocks() {
+}  // namespace
+
+void TuneHeapForMessages() {
   mallopt(M_MMAP_THRESHOLD, 8 * kMebibyte);
   mallopt(M_TRIM_THRESHOLD, 32 * kMebibyte);
 }
-
-}  // namespace
 
 struct Server::State {
   explicit State(Options options)
@@ -69,8 +67,6 @@ struct Server::State {
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(Options options) {
-  KeepSmallBlocks();
-  io::LimitJpegScans(options.limits.max_jpeg_scans);
   const std::string listen = options.listen;
   auto state = std::make_unique<State>(std::move(options));
   grpc::ServerBuilder builder;

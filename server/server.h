@@ -14,6 +14,10 @@ class Channel;
 
 namespace gibbs::server {
 
+// By default malloc hands each megabyte-sized message back to the kernel, and faults it in again.
+// This changes that for the whole process, so it is for main() to call.
+void TuneHeapForMessages();
+
 // The gRPC service with its scheduler and pool of threads. A process has at most one at a time.
 class Server {
  public:

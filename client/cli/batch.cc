@@ -6,6 +6,7 @@
 #include <iostream>
 #include <thread>
 
+#include "client/cli/files.h"
 #include "client/cli/summary_text.h"
 #include "client/cli/task_runner.h"
 
@@ -26,7 +27,12 @@ absl::Status Batch::Run(const Client& client) {
   }
   const std::scoped_lock lock(mutex_);
   line_.reset();
-  PrintSummary();
+  absl::Status status = Verdict();
+  PrintSummary(status);
+  return status;
+}
+
+absl::Status Batch::Verdict() const {
   if (!stopped_.ok() && done_ + skipped_ + failures_.size() < items_.size())
     return {stopped_.code(), absl::StrCat(stopped_.message(), "; run the same command to go on")};
   GIBBS_REQUIRE(failures_.empty(), failures_.size(), " of ", items_.size(), " jobs failed");
@@ -50,7 +56,8 @@ void Batch::Work(const Client& client, Interrupter& interrupter) {
     }
     // These are no fault of one file, and the rest would fail as well.
     const absl::Status& status = outcome.status();
-    if (absl::IsUnavailable(status) || absl::IsUnauthenticated(status) || absl::IsCancelled(status))
+    if (absl::IsUnavailable(status) || absl::IsUnauthenticated(status) ||
+        absl::IsCancelled(status) || IsDiskFull(status))
       return Stop(status);
     Record(index, outcome);
   }
@@ -90,7 +97,7 @@ void Batch::Record(size_t index, const absl::StatusOr<Outcome>& outcome) {
                       failures_.size(), left, Printable(items_[index].name)));
 }
 
-void Batch::PrintSummary() const {
+void Batch::PrintSummary(const absl::Status& status) const {
   std::vector<std::string> failed;
   for (const auto& [index, message] : failures_) {
     const std::string& name = items_[index].name;
@@ -103,8 +110,9 @@ void Batch::PrintSummary() const {
   }
   if (invocation_.json) {
     std::cout << absl::StrFormat(
-                     R"({"done": %d, "skipped": %d, "clipped_samples": %d, "failed": [%s]})", done_,
-                     skipped_, clipped_.load(), absl::StrJoin(failed, ", "))
+                     R"({"done": %d, "skipped": %d, "clipped_samples": %d, "failed": [%s]%s})",
+                     done_, skipped_, clipped_.load(), absl::StrJoin(failed, ", "),
+                     status.ok() ? "" : ", " + ErrorMember(status))
               << "\n";
   } else {
     std::cout << absl::StrFormat("done: %d\nskipped: %d\nclipped_samples: %d\nfailed: %d\n", done_,

@@ -35,7 +35,8 @@ class Batch {
   absl::StatusOr<Outcome> Perform(const BatchItem& item, const Client& client,
                                   Interrupter& interrupter);
   void Record(size_t index, const absl::StatusOr<Outcome>& outcome);
-  void PrintSummary() const;
+  absl::Status Verdict() const;
+  void PrintSummary(const absl::Status& status) const;
 
   const Invocation& invocation_;
   const std::vector<BatchItem> items_;

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "client/cli/files.h"
+#include "engine/io/formats.h"
 
 namespace gibbs::cli {
 namespace {
@@ -54,7 +55,8 @@ std::string ExtensionFor(v1::OutputKind kind, const std::string& input,
   if (kind == v1::OUTPUT_KIND_CLOUD || kind == v1::OUTPUT_KIND_MESH) return ".ply";
   if (kind == v1::OUTPUT_KIND_FLOW) return ".flo";
   if (kind == v1::OUTPUT_KIND_DEPTH) return ".pfm";
-  const std::string own = ExtensionOf(input);
+  if (kind == v1::OUTPUT_KIND_GAIN || kind == v1::OUTPUT_KIND_MARGINALS) return ".npy";
+  const std::string own = io::ExtensionOf(input);
   constexpr std::array kKept = {".tif", ".tiff", ".npy", ".pfm", ".nii", ".nii.gz"};
   return std::ranges::count(kKept, own) > 0 ? own : ".png";
 }
@@ -72,7 +74,7 @@ absl::StatusOr<std::vector<BatchItem>> PlanBatch(const Invocation& invocation) {
   std::vector<std::string> destinations;
   for (BatchItem& item : items) {
     std::string stem = Whole(item.name).lexically_relative(common);
-    stem.resize(stem.size() - ExtensionOf(stem).size());
+    stem.resize(stem.size() - io::ExtensionOf(stem).size());
     const auto place = [&](std::string& folder, const std::string& extension) {
       if (folder.empty()) return;
       folder = (fs::path(folder) / stem).concat(extension);
@@ -81,7 +83,7 @@ absl::StatusOr<std::vector<BatchItem>> PlanBatch(const Invocation& invocation) {
     item.to = invocation.task.to;
     for (auto& [kind, path] : item.to.outputs) {
       place(path, ExtensionFor(kind, item.name, invocation));
-      GIBBS_RETURN_IF_ERROR(FormatOf(path).status());
+      GIBBS_RETURN_IF_ERROR(io::FormatOf(path).status());
     }
     place(item.to.trace, ".csv");
     place(item.to.model, ".json");
@@ -90,7 +92,7 @@ absl::StatusOr<std::vector<BatchItem>> PlanBatch(const Invocation& invocation) {
   for (const std::string& path : destinations) {
     std::error_code error;
     fs::create_directories(fs::path(path).parent_path(), error);
-    GIBBS_REQUIRE(!error, "cannot make the folder of ", path, ": ", error.message());
+    if (error) return FileError("make the folder of", path, error.value());
   }
   std::ranges::copy(invocation.task.SourcePaths(), std::back_inserter(files));
   GIBBS_RETURN_IF_ERROR(CheckDestinations(destinations, files));

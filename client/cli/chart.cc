@@ -11,10 +11,17 @@
 namespace gibbs::cli {
 namespace {
 
-constexpr double kLeft = 100;
-constexpr double kRight = 740;
-constexpr double kTop = 12;
-constexpr double kBottom = 300;
+// The edges of the plot within a drawing, which has room around it for the ticks and titles.
+struct Frame {
+  double left;
+  double right;
+  double top;
+  double bottom;
+  int ticks;  // The most on an axis.
+};
+
+constexpr Frame kLarge{.left = 100, .right = 740, .top = 12, .bottom = 300, .ticks = 7};
+constexpr Frame kSmall{.left = 88, .right = 420, .top = 8, .bottom = 150, .ticks = 4};
 // Okabe and Ito's colours, which the colour-blind tell apart, and three more.
 constexpr std::array kColours = {"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
                                  "#56b4e9", "#777777", "#7b3294", "#8c510a", "#b8b800"};
@@ -46,9 +53,9 @@ class Axis {
     return from_ + (to_ - from_) * (Scaled(value) - least_) / (greatest_ - least_);
   }
 
-  // Three to eight round values.
-  std::vector<double> Ticks() const {
-    const double rough = (greatest_ - least_) / 7;
+  // Round values, with at most so many steps between them.
+  std::vector<double> Ticks(int steps) const {
+    const double rough = (greatest_ - least_) / steps;
     double step = std::pow(10, std::floor(std::log10(rough)));
     step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : 2;
     if (logarithmic_) step = std::ceil(rough);
@@ -70,19 +77,19 @@ class Axis {
   bool logarithmic_ = false;
 };
 
-std::string Grid(const Axis& x, const Axis& y) {
+std::string Grid(const Axis& x, const Axis& y, const Frame& frame) {
   std::string svg;
-  for (const double tick : x.Ticks()) {
+  for (const double tick : x.Ticks(frame.ticks)) {
     absl::StrAppendFormat(
         &svg,
         R"(<path class="grid" d="M%.1f %gV%g"/><text x="%.1f" y="%g" text-anchor="middle">%.8g</text>)",
-        x.Position(tick), kTop, kBottom, x.Position(tick), kBottom + 18, tick);
+        x.Position(tick), frame.top, frame.bottom, x.Position(tick), frame.bottom + 18, tick);
   }
-  for (const double tick : y.Ticks()) {
+  for (const double tick : y.Ticks(frame.ticks)) {
     absl::StrAppendFormat(
         &svg,
         R"(<path class="grid" d="M%g %.1fH%g"/><text x="%g" y="%.1f" text-anchor="end">%.8g</text>)",
-        kLeft, y.Position(tick), kRight, kLeft - 6, y.Position(tick) + 4, tick);
+        frame.left, y.Position(tick), frame.right, frame.left - 6, y.Position(tick) + 4, tick);
   }
   return svg;
 }
@@ -104,14 +111,12 @@ std::string Draw(const Curve& curve, const Axis& x, const Axis& y, const char* c
                          colour, curve.dashed ? "dashed" : "solid", colour, line, dots);
 }
 
-}  // namespace
-
-std::string Chart(const std::vector<Curve>& curves, const std::string& x_title,
-                  const std::string& y_title) {
-  const Axis x(curves, 0, kLeft, kRight);
-  const Axis y(curves, 1, kBottom, kTop);
-  std::string svg = Grid(x, y);
-  std::string legend;
+// The SVG element. It adds each name's colour to `legend`.
+std::string Plot(const std::vector<Curve>& curves, const Frame& frame, const std::string& x_title,
+                 const std::string& y_title, std::string& legend) {
+  const Axis x(curves, 0, frame.left, frame.right);
+  const Axis y(curves, 1, frame.bottom, frame.top);
+  std::string svg = Grid(x, y, frame);
   std::vector<std::string> names;
   for (const Curve& curve : curves) {
     const auto index = std::ranges::find(names, curve.name) - names.begin();
@@ -120,11 +125,28 @@ std::string Chart(const std::vector<Curve>& curves, const std::string& x_title,
     svg += Draw(curve, x, y, colour);
   }
   return absl::StrFormat(
-      R"svg(<figure class="chart"><svg viewBox="0 0 760 345" role="img" aria-label="%1$s against %2$s">%3$s)svg"
-      R"svg(<text x="420" y="340" text-anchor="middle">%2$s</text>)svg"
-      R"svg(<text transform="translate(12 156) rotate(-90)" text-anchor="middle">%1$s</text></svg>)svg"
-      R"svg(<ul class="legend">%4$s</ul></figure>)svg",
-      Escaped(y_title), Escaped(x_title), svg, legend);
+      R"svg(<svg viewBox="0 0 %4$g %5$g" role="img" aria-label="%1$s against %2$s">%3$s)svg"
+      R"svg(<text x="%6$g" y="%7$g" text-anchor="middle">%2$s</text>)svg"
+      R"svg(<text transform="translate(12 %8$g) rotate(-90)" text-anchor="middle">%1$s</text></svg>)svg",
+      Escaped(y_title), Escaped(x_title), svg, frame.right + 20, frame.bottom + 45,
+      (frame.left + frame.right) / 2, frame.bottom + 40, (frame.top + frame.bottom) / 2);
+}
+
+}  // namespace
+
+std::string Chart(const std::vector<Curve>& curves, const std::string& x_title,
+                  const std::string& y_title) {
+  std::string legend;
+  const std::string svg = Plot(curves, kLarge, x_title, y_title, legend);
+  return absl::StrCat(R"(<figure class="chart">)", svg, R"(<ul class="legend">)", legend,
+                      "</ul></figure>");
+}
+
+std::string SmallChart(const std::string& heading, const std::vector<Curve>& curves,
+                       const std::string& x_title) {
+  std::string legend;
+  return absl::StrCat("<figure><h3>", Escaped(heading), "</h3>",
+                      Plot(curves, kSmall, x_title, "energy", legend), "</figure>");
 }
 
 }  // namespace gibbs::cli

@@ -17,4 +17,8 @@ struct Curve {
 std::string Chart(const std::vector<Curve>& curves, const std::string& x_title,
                   const std::string& y_title);
 
+// The same at half the width, under a heading and without a legend.
+std::string SmallChart(const std::string& heading, const std::vector<Curve>& curves,
+                       const std::string& x_title);
+
 }  // namespace gibbs::cli

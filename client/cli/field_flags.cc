@@ -81,7 +81,10 @@ absl::Status SetScalar(Message& message, const FieldDescriptor* field, absl::str
     }
     return Invalid("\"", text, "\" is not one of ", Choices(*type, ", "));
   }
-  if (field->cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
+  if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
+    GIBBS_REQUIRE(std::ranges::all_of(text, absl::ascii_isprint), "it takes plain ASCII text");
+    reflection.SetString(&message, field, std::string(text));
+  } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_BOOL) {
     bool value = false;
     GIBBS_REQUIRE(absl::SimpleAtob(text, &value), "\"", text, "\" is not true or false");
     reflection.SetBool(&message, field, value);
@@ -133,6 +136,7 @@ std::string FieldFlag::Placeholder() const {
   if (field.enum_type() != nullptr) return Choices(*field.enum_type(), "|");
   const Descriptor* type = field.message_type();
   if (type == nullptr) {
+    if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) return "TEXT";
     if (field.is_repeated()) return "X,X...";
     return field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE ? "X" : "N";
   }

@@ -13,7 +13,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -30,8 +29,10 @@ namespace fs = std::filesystem;
 
 using File = std::unique_ptr<FILE, int (*)(FILE*)>;
 
+constexpr const char* kDiskFullPayload = "gibbs/disk-full";
+
 absl::Status SystemError(absl::string_view action, const std::string& path) {
-  return Invalid("cannot ", action, " ", path, ": ", std::strerror(errno));
+  return FileError(action, path, errno);
 }
 
 class FirstError : public google::protobuf::io::ErrorCollector {
@@ -57,6 +58,19 @@ std::optional<std::pair<dev_t, ino_t>> Identity(const std::string& path) {
 }
 
 }  // namespace
+
+absl::Status FileError(absl::string_view action, const std::string& path, int number) {
+  const std::string message =
+      absl::StrCat("cannot ", action, " ", path, ": ", std::strerror(number));
+  if (number != ENOSPC && number != EDQUOT) return Invalid(message);
+  absl::Status status = Exhausted(message);
+  status.SetPayload(kDiskFullPayload, absl::Cord());
+  return status;
+}
+
+bool IsDiskFull(const absl::Status& status) {
+  return status.GetPayload(kDiskFullPayload).has_value();
+}
 
 absl::StatusOr<std::string> ReadFile(const std::string& path) {
   const File file(std::fopen(path.c_str(), "rb"), std::fclose);
@@ -138,14 +152,14 @@ absl::Status CheckDestinations(const std::vector<std::string>& outputs,
 }
 
 absl::Status WriteFiles(const std::vector<FileContent>& files) {
-  static std::atomic<int> drafted = 0;
   std::vector<fs::path> drafts;
   const absl::Cleanup remove_drafts = [&drafts] {
     for (const fs::path& draft : drafts) std::remove(draft.c_str());
   };
   for (const auto& [path, bytes] : files) {
     const fs::path target = Resolve(path);
-    const fs::path draft = target.parent_path() / absl::StrCat(".gibbs-", getpid(), "-", drafted++);
+    const fs::path draft =
+        target.parent_path() / absl::StrCat(".gibbs-", gettid(), "-", drafts.size());
     File file(std::fopen(draft.c_str(), "wbx"), std::fclose);
     if (!file) return SystemError("write", path);
     drafts.push_back(draft);
@@ -153,6 +167,7 @@ absl::Status WriteFiles(const std::vector<FileContent>& files) {
     const fs::file_status replaced = fs::status(target, missing);
     if (!missing) fs::permissions(draft, replaced.permissions(), missing);
     if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+        std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0 ||
         std::fclose(file.release()) != 0) {
       return SystemError("write", path);
     }

@@ -10,6 +10,11 @@
 
 namespace gibbs::cli {
 
+// For the system's error of this number. A full disk is RESOURCE_EXHAUSTED, and others
+// INVALID_ARGUMENT.
+absl::Status FileError(absl::string_view action, const std::string& path, int number);
+bool IsDiskFull(const absl::Status& status);
+
 absl::StatusOr<std::string> ReadFile(const std::string& path);
 
 // Reads protobuf JSON, if the file starts with a brace, or else protobuf text.
@@ -30,7 +35,8 @@ struct FileContent {
   std::string_view bytes;
 };
 
-// Writes all the files beside their destinations first, so a failure leaves none, whole or partial.
+// Writes and syncs all the files beside their destinations first, so a failure leaves none, whole
+// or partial.
 absl::Status WriteFiles(const std::vector<FileContent>& files);
 
 }  // namespace gibbs::cli

@@ -6,7 +6,10 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/files.h"
+#include "client/cli/pairing.h"
+#include "client/cli/spelling.h"
 #include "client/cli/summary_text.h"
+#include "engine/io/formats.h"
 #include "proto/fields.h"
 #include "proto/tokens.h"
 
@@ -14,6 +17,10 @@ namespace gibbs::cli {
 namespace {
 
 constexpr int kUsageError = 2;
+// Groups of --help, which lists them in the order of their first options.
+constexpr const char* kUsual = "Usual options";
+constexpr const char* kMore = "More options of this job";
+constexpr const char* kCommon = "Options of every job";
 
 // The text of the options, kept until the whole command line has been parsed.
 struct Arguments {
@@ -33,8 +40,8 @@ struct Arguments {
 };
 
 // A positional one takes any number of files if it is the `last`.
-void AddField(CLI::App& command, const FieldFlag& flag, Arguments& arguments,
-              bool positional = false, bool last = false) {
+CLI::Option* AddField(CLI::App& command, const FieldFlag& flag, Arguments& arguments,
+                      bool positional = false, bool last = false) {
   const std::string name = positional ? absl::AsciiStrToUpper(flag.Name()) : "--" + flag.Name();
   CLI::Option* option =
       flag.IsSwitch()
@@ -42,12 +49,22 @@ void AddField(CLI::App& command, const FieldFlag& flag, Arguments& arguments,
           : command.add_option(name)->description(flag.Help())->type_name(flag.Placeholder());
   if (last || flag.TakesManyFiles()) option->expected(1, -1)->allow_extra_args()->take_all();
   arguments.fields.push_back({flag, option, positional});
+  return option;
 }
 
 void AddOutput(CLI::App& command, const std::string& name, std::string& path,
                const std::string& help) {
   if (command.get_option_no_throw(name) != nullptr) return;
   command.add_option(name, path, help)->type_name("FILE")->group("Outputs");
+}
+
+void AddMainOutputs(CLI::App& command, Destinations& to) {
+  AddOutput(
+      command, "-o,--output", to.outputs[v1::OUTPUT_KIND_UNSPECIFIED],
+      absl::StrCat("The result, as ", io::OutputExtensions(), "; or a FOLDER/, for a batch."));
+  AddOutput(command, "--trace", to.trace, "Every measurement of the energy, as CSV.");
+  AddOutput(command, "--report", to.report,
+            "A web page with pictures, plots and the spec that repeats the run.");
 }
 
 void AddOutputs(CLI::App& command, const JobCommand& job, Destinations& to) {
@@ -86,15 +103,11 @@ void AddServerOptions(CLI::App& command, Invocation& invocation, Arguments& argu
 }
 
 void AddJobOptions(CLI::App& command, Invocation& invocation, Arguments& arguments) {
-  for (const FieldFlag& flag : FlagsOf("options")) AddField(command, flag, arguments);
+  for (const FieldFlag& flag : FlagsOf("options"))
+    AddField(command, flag, arguments)->group(flag.Name() == "effort" ? kUsual : kCommon);
+  command.add_flag("-q,--quiet", invocation.quiet, "Print no progress.")->group(kCommon);
   AddServerOptions(command, invocation, arguments);
-  command.add_flag("-q,--quiet", invocation.quiet, "Print no progress.");
-  Destinations& to = invocation.task.to;
-  AddOutput(command, "-o,--output", to.outputs[v1::OUTPUT_KIND_UNSPECIFIED],
-            absl::StrCat("The result, as ", kExtensions, "; or a FOLDER/, for a batch."));
-  AddOutput(command, "--trace", to.trace, "Every measurement of the energy, as CSV.");
-  AddOutput(command, "--report", to.report,
-            "A web page with pictures, plots and the spec that repeats the run.");
+  command.get_option("--json")->group(kCommon);
   if (invocation.action == Invocation::Action::kCompare) {
     command.add_option("--solvers", invocation.solvers, "Those to compare. Default: all that fit.")
         ->type_name("NAME,NAME...")
@@ -128,15 +141,27 @@ void AddJob(CLI::App& command, const JobCommand& job, Invocation& invocation,
             Arguments& arguments) {
   invocation.command = &job;
   v1::Job::GetReflection()->MutableMessage(&invocation.task.job,
-                                           v1::Job::descriptor()->FindFieldByName(job.name));
+                                           v1::Job::descriptor()->FindFieldByName(job.job()));
+  if (job.variant.prepare != nullptr) job.variant.prepare(invocation.task.job);
   command.footer("Example: " + job.example);
-  for (const FieldFlag& flag : FlagsOf(job.name)) {
-    const bool positional = std::ranges::count(job.positional, flag.Name()) > 0;
-    AddField(command, flag, arguments, positional,
-             positional && job.positional.back() == flag.Name());
+  command.get_help_ptr()->group(kUsual);
+  std::vector<FieldFlag> more;
+  for (const FieldFlag& flag : FlagsOf(job.job())) {
+    const auto among = [&](const std::vector<std::string>& names) {
+      return std::ranges::count(names, flag.Name()) > 0;
+    };
+    if (among(job.positional)) {
+      AddField(command, flag, arguments, true, job.positional.back() == flag.Name())->group(kUsual);
+    } else if (among(job.usual)) {
+      AddField(command, flag, arguments)->group(kUsual)->required(among(job.variant.required));
+    } else {
+      more.push_back(flag);
+    }
   }
-  AddJobOptions(command, invocation, arguments);
+  AddMainOutputs(command, invocation.task.to);
   AddOutputs(command, job, invocation.task.to);
+  for (const FieldFlag& flag : more) AddField(command, flag, arguments)->group(kMore);
+  AddJobOptions(command, invocation, arguments);
   command.callback([&arguments] { RequireInputs(arguments); });
 }
 
@@ -149,8 +174,9 @@ void AddRun(CLI::App& run, Invocation& invocation, Arguments& arguments) {
                  "Files, as the job's own command takes them, or as FIELD=FILE.");
   run.add_option("--solver", arguments.spec_solver, "Replaces the spec's solver.")
       ->type_name("NAME");
-  AddJobOptions(run, invocation, arguments);
+  AddMainOutputs(run, invocation.task.to);
   for (const JobCommand& job : JobCommands()) AddOutputs(run, job, invocation.task.to);
+  AddJobOptions(run, invocation, arguments);
 }
 
 // A command gets its options only once it is named, which halves the time to parse.
@@ -162,7 +188,10 @@ void AddCommand(CLI::App& parent, const std::string& name, const std::string& he
 
 void AddJobs(CLI::App& parent, Invocation& invocation, Arguments& arguments) {
   for (const JobCommand& job : JobCommands()) {
-    AddCommand(parent, job.name, CommentOn(*v1::Job::descriptor()->FindFieldByName(job.name)),
+    AddCommand(parent, job.name,
+               job.variant.help.empty()
+                   ? CommentOn(*v1::Job::descriptor()->FindFieldByName(job.job()))
+                   : job.variant.help,
                [&](CLI::App& command) { AddJob(command, job, invocation, arguments); });
   }
   AddCommand(parent, "run", "Run any job from a spec file.",
@@ -196,7 +225,7 @@ CLI::App& Innermost(CLI::App& app) {
 
 bool HasCommands(CLI::App& app) { return !app.get_subcommands(nullptr).empty(); }
 
-// For a mistyped command or option, the valid ones.
+// For a mistyped command or option, the nearest one, or else all.
 std::optional<std::string> ExplainUnknown(CLI::App& app) {
   const std::vector<std::string> unknown = app.remaining(true);
   if (unknown.empty()) return std::nullopt;
@@ -207,9 +236,12 @@ std::optional<std::string> ExplainUnknown(CLI::App& app) {
   for (const CLI::Option* option : command.get_options()) {
     if (!wants_command && option->nonpositional()) names.push_back(option->get_name());
   }
-  return absl::StrCat("gibbs: ", Printable(unknown[0]), " is not ",
-                      wants_command ? "a command" : "an option", " of ", command.get_name(),
-                      ", which takes ", absl::StrJoin(names, ", "), "\n");
+  const std::optional<std::string> nearest =
+      NearestName(unknown[0].substr(0, unknown[0].find('=')), names);
+  return absl::StrCat(Printable(unknown[0]), " is not ", wants_command ? "a command" : "an option",
+                      " of ", command.get_name(),
+                      nearest ? absl::StrCat("; did you mean ", *nearest, "?")
+                              : ", which takes " + absl::StrJoin(names, ", "));
 }
 
 absl::Status LoadSpec(const Arguments& arguments, Invocation& invocation) {
@@ -263,14 +295,16 @@ absl::Status BuildTask(const Arguments& arguments, Invocation& invocation) {
   GIBBS_REQUIRE(task.to.model.empty() || task.job.has_label(),
                 "--save-model: only a label job has a model");
   const bool from_folder = std::ranges::any_of(invocation.inputs, NamesFolder);
-  GIBBS_ASSIGN_OR_RETURN(invocation.inputs, ListFiles(invocation.inputs));
+  GIBBS_ASSIGN_OR_RETURN(invocation.inputs, invocation.command->batching == Batching::kPairs
+                                                ? ListPairs(invocation.inputs)
+                                                : ListFiles(invocation.inputs));
   if (invocation.action == Invocation::Action::kCompare) return absl::OkStatus();
   // Several files for a label job are more likely its bands.
   const bool many =
       from_folder ||
       (invocation.inputs.size() > invocation.command->positional.size() && !task.job.has_label());
   for (auto& [kind, path] : task.to.outputs) {
-    if (many && ExtensionOf(path).empty() && !NamesFolder(path)) path += '/';
+    if (many && io::ExtensionOf(path).empty() && !NamesFolder(path)) path += '/';
   }
   const std::vector<std::string> paths = task.to.Paths();
   GIBBS_REQUIRE(invocation.json || !paths.empty(), "name a file for the result with -o");
@@ -282,6 +316,11 @@ absl::Status BuildTask(const Arguments& arguments, Invocation& invocation) {
 }
 
 }  // namespace
+
+bool WantsJson(int argc, const char* const* argv) {
+  const auto* end = std::find(argv, argv + argc, std::string_view("--"));
+  return std::find(argv, end, std::string_view("--json")) != end;
+}
 
 absl::StatusOr<std::variant<Invocation, int>> ParseCommandLine(int argc, const char* const* argv) {
   CLI::App app("Gibbs solves image problems by minimising an energy.", "gibbs");
@@ -296,8 +335,11 @@ absl::StatusOr<std::variant<Invocation, int>> ParseCommandLine(int argc, const c
   } catch (const CLI::ParseError& error) {
     const std::optional<std::string> unknown =
         error.get_exit_code() != 0 ? ExplainUnknown(app) : std::nullopt;
-    if (unknown) std::cerr << *unknown;
-    return !unknown && app.exit(error) == 0 ? 0 : kUsageError;
+    if (unknown) std::cerr << "gibbs: " << *unknown << "\n";
+    if (!unknown && app.exit(error) == 0) return 0;
+    if (WantsJson(argc, argv))
+      std::cout << ErrorJson(Invalid(unknown.value_or(error.what()))) << "\n";
+    return kUsageError;
   }
   if (HasCommands(Innermost(app))) {
     std::cerr << app.help();

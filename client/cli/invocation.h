@@ -29,6 +29,9 @@ struct Invocation {
   std::vector<std::string> solvers;  // To compare. Default: all that fit.
 };
 
+// Known even if the command line cannot be parsed.
+bool WantsJson(int argc, const char* const* argv);
+
 // Returns an exit code in place of an invocation after it has printed help or a usage error.
 absl::StatusOr<std::variant<Invocation, int>> ParseCommandLine(int argc, const char* const* argv);
 

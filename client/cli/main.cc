@@ -20,21 +20,18 @@ using Action = Invocation::Action;
 
 constexpr int kInterrupted = 128 + SIGINT;
 
+enum class Errors { kAsText, kAlsoAsJson };
+
 // Ends the process without taking down gRPC's threads one by one, which would only add to the time.
-[[noreturn]] void Exit(const absl::Status& status) {
+[[noreturn]] void Exit(const absl::Status& status, Errors errors = Errors::kAsText) {
   if (!status.ok()) {
+    if (errors == Errors::kAlsoAsJson) std::cout << ErrorJson(status) << "\n";
     std::cerr << "gibbs: " << absl::StatusCodeToString(status.code()) << ": ";
     for (const absl::string_view line : absl::StrSplit(status.message(), '\n'))
       std::cerr << Printable(std::string(line)) << "\n";
   }
   const bool succeeded = std::cout.flush() && status.ok();
   std::_Exit(absl::IsCancelled(status) ? kInterrupted : (succeeded ? 0 : 1));
-}
-
-template <class T>
-T OrExit(absl::StatusOr<T> result) {
-  if (!result.ok()) Exit(result.status());
-  return *std::move(result);
 }
 
 // Call before any thread starts, so that only OnInterrupts sees Ctrl-C.
@@ -58,13 +55,14 @@ void OnInterrupts(std::vector<std::function<void()>> actions) {
 }
 
 // The embedded server, if there is one, lives until the process ends.
-Client Connect(const Invocation& invocation) {
-  if (!invocation.server.address.empty()) return OrExit(Client::Open(invocation.server));
+absl::StatusOr<Client> Connect(const Invocation& invocation) {
+  if (!invocation.server.address.empty()) return Client::Open(invocation.server);
   const v1::RunOptions& options = invocation.task.job.options();
   const int threads = options.has_threads() ? std::clamp(options.threads(), 1, server::kMaxThreads)
                                             : server::Limits::AvailableThreads();
-  static server::Server* const server =
-      OrExit(server::Server::Start({.limits = server::Limits::Private(threads)})).release();
+  GIBBS_ASSIGN_OR_RETURN(std::unique_ptr<server::Server> started,
+                         server::Server::Start({.limits = server::Limits::Private(threads)}));
+  static server::Server* const server = started.release();
   return Client(server->InProcessChannel());
 }
 
@@ -85,10 +83,14 @@ void PrintComparison(const std::vector<Attempt>& attempts, const Invocation& inv
                                  row[4], row[5]);
 }
 
+absl::Status WithAddress(const absl::Status& status, const Invocation& invocation) {
+  return absl::IsUnavailable(status) ? Prefixed(invocation.server.address + ": ", status) : status;
+}
+
 absl::Status RunJob(Invocation& invocation) {
   GIBBS_RETURN_IF_ERROR(invocation.task.AddInputs(*invocation.command, invocation.inputs));
   HoldInterrupts();
-  const Client client = Connect(invocation);
+  GIBBS_ASSIGN_OR_RETURN(const Client client, Connect(invocation));
   GIBBS_ASSIGN_OR_RETURN(TaskRunner runner, TaskRunner::Prepare(std::move(invocation.task)));
   static Interrupter interrupter;
   OnInterrupts(
@@ -114,7 +116,7 @@ absl::Status RunJob(Invocation& invocation) {
 
 absl::Status RunBatch(const Invocation& invocation) {
   HoldInterrupts();
-  const Client client = Connect(invocation);
+  GIBBS_ASSIGN_OR_RETURN(const Client client, Connect(invocation));
   GIBBS_ASSIGN_OR_RETURN(const v1::GetServerInfoResponse info, client.Info());
   GIBBS_ASSIGN_OR_RETURN(std::vector<BatchItem> items, PlanBatch(invocation));
   // While one job is solved, the next is read and sent.
@@ -123,11 +125,11 @@ absl::Status RunBatch(const Invocation& invocation) {
       invocation, std::move(items),
       invocation.batch.parallel > 0 ? invocation.batch.parallel : std::clamp(busy, 2, 512));
   OnInterrupts({[] { batch.Stop(absl::CancelledError("the batch was interrupted")); }});
-  return batch.Run(client);
+  Exit(WithAddress(batch.Run(client), invocation));  // Its own JSON holds any error.
 }
 
 absl::Status Query(const Invocation& invocation) {
-  const Client client = Connect(invocation);
+  GIBBS_ASSIGN_OR_RETURN(const Client client, Connect(invocation));
   if (invocation.action == Action::kHealth) {
     GIBBS_RETURN_IF_ERROR(client.Health());
     std::cout << (invocation.json ? R"({"status": "SERVING"})" : "SERVING") << "\n";
@@ -138,24 +140,28 @@ absl::Status Query(const Invocation& invocation) {
   return absl::OkStatus();
 }
 
-[[noreturn]] void Perform(Invocation& invocation) {
+absl::Status Perform(Invocation& invocation) {
   const Action action = invocation.action;
-  const absl::Status status = action == Action::kBatch ? RunBatch(invocation)
-                              : action == Action::kJob || action == Action::kCompare
-                                  ? RunJob(invocation)
-                                  : Query(invocation);
-  Exit(absl::IsUnavailable(status) ? Prefixed(invocation.server.address + ": ", status) : status);
+  return WithAddress(action == Action::kBatch                               ? RunBatch(invocation)
+                     : action == Action::kJob || action == Action::kCompare ? RunJob(invocation)
+                                                                            : Query(invocation),
+                     invocation);
+}
+
+int Main(int argc, char** argv) {
+  server::TuneHeapForMessages();
+  const Errors errors = WantsJson(argc, argv) ? Errors::kAlsoAsJson : Errors::kAsText;
+  try {
+    auto parsed = ParseCommandLine(argc, argv);
+    if (!parsed.ok()) Exit(parsed.status(), errors);
+    if (const int* exit_code = std::get_if<int>(&*parsed)) return *exit_code;
+    Exit(Perform(std::get<Invocation>(*parsed)), errors);
+  } catch (const std::exception& error) {
+    Exit(absl::InternalError(error.what()), errors);
+  }
 }
 
 }  // namespace
 }  // namespace gibbs::cli
 
-int main(int argc, char** argv) {
-  try {
-    auto parsed = gibbs::cli::OrExit(gibbs::cli::ParseCommandLine(argc, argv));
-    if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
-    gibbs::cli::Perform(std::get<gibbs::cli::Invocation>(parsed));
-  } catch (const std::exception& error) {
-    gibbs::cli::Exit(absl::InternalError(error.what()));
-  }
-}
+int main(int argc, char** argv) { return gibbs::cli::Main(argc, argv); }

@@ -45,14 +45,13 @@ void ProgressDisplay::Show(const v1::RunResponse& event) {
   if (event.has_started() && line_.terminal()) line_.Print("started");
   if (!event.has_progress()) return;
   const v1::Progress& progress = event.progress();
-  if (progress.stage() == stage_ && progress.fraction() < 1 && progress.seconds() < next_seconds_)
-    return;
-  stage_ = progress.stage();
+  if (progress.job_fraction() < 1 && progress.seconds() < next_seconds_) return;
   next_seconds_ = progress.seconds() + (line_.terminal() ? kSecondsPerFrame : kSecondsPerLine);
 
-  std::string line = absl::CEscape(stage_) + line_.Bar(progress.fraction());
-  absl::StrAppendFormat(&line, " %3.0f%%  energy %.8g", 100 * progress.fraction(),
-                        progress.energy());
+  std::string line =
+      absl::StrFormat("%3.0f%%%s  %s", 100 * progress.job_fraction(),
+                      line_.Bar(progress.job_fraction()), absl::CEscape(progress.stage()));
+  absl::StrAppendFormat(&line, "  energy %.8g", progress.energy());
   if (progress.has_lower_bound())
     absl::StrAppendFormat(&line, "  bound %.8g", progress.lower_bound());
   absl::StrAppendFormat(&line, "  iteration %d  %.2f s", progress.iteration(), progress.seconds());

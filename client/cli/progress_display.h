@@ -29,7 +29,6 @@ class ProgressDisplay {
 
  private:
   StatusLine line_;
-  std::string stage_;
   double next_seconds_ = 0;
 };
 

@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "client/cli/chart.h"
+#include "client/cli/energy_charts.h"
 #include "client/cli/html.h"
 #include "client/cli/report_pictures.h"
 #include "client/cli/summary_text.h"
@@ -22,14 +23,18 @@ namespace {
 // The policy admits the one script by its SHA-256, and no request.
 constexpr const char* kPage = R"html(<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-nIkHgvPMTc+zmE+aaQF8bz7kF8mQkS/cI7SKZiW4acU='">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-FKNCVh1rQ7NCtNtHTfyHd/p2CtT1mtB3ktIX9r/8BLQ='">
 <title>{title}</title>
 <style>
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
 body { max-width: 960px; margin: 2em auto; padding: 0 1em; }
 h1 { font-size: 1.4em; overflow-wrap: anywhere; }
 h2 { font-size: 1.1em; margin-top: 2em; }
+h3 { font-size: 1em; margin: 0.5em 0 0; }
 figure { margin: 0; }
+.stages { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 400px), 1fr)); gap: 0 1em; }
+.detail { overflow-x: auto; }
+.detail .slider { width: calc(var(--pixels) * 1px); min-width: 0; }
 .slider { width: min(100%, 85vh * var(--shape)); min-width: 240px; }
 .slider div { position: relative; }
 .slider div img { display: block; width: 100%; }
@@ -66,51 +71,9 @@ pre { padding: 0.8em; background: #8882; white-space: pre-wrap; overflow-wrap: a
 <pre id="spec">{spec}</pre>
 <pre id="command">{command}</pre>
 <p><small>Gibbs {version}</small></p>
-<script>document.querySelector(".slider input")?.addEventListener("input", ({target}) => target.parentNode.style.setProperty("--split", target.value + "%"));</script>
+<script>document.querySelectorAll(".slider input").forEach(input => input.addEventListener("input", () => input.parentNode.style.setProperty("--split", input.value + "%")));</script>
 </html>
 )html";
-
-// Stages are drawn apart, since their energies may not be comparable.
-std::string EnergyChart(const std::vector<Attempt>& attempts) {
-  std::vector<Curve> curves;
-  bool bounded = false;
-  for (const Attempt& attempt : attempts) {
-    const std::string* stage = nullptr;
-    for (const v1::Progress& point : attempt.trace) {
-      if (stage == nullptr || *stage != point.stage()) {
-        stage = &point.stage();
-        for (const bool dashed : {false, true})
-          curves.push_back({attempt.solver.empty() ? *stage : attempt.solver, {}, dashed});
-      }
-      curves.end()[-2].points.push_back({point.seconds(), point.energy()});
-      if (point.has_lower_bound())
-        curves.back().points.push_back({point.seconds(), point.lower_bound()});
-      bounded = bounded || point.has_lower_bound();
-    }
-    if (!attempt.trace.empty()) continue;
-    const v1::Summary& summary = attempt.response.summary();
-    curves.push_back({attempt.solver.empty() ? "result" : attempt.solver,
-                      {{summary.solve_seconds(), summary.energy()}}});
-  }
-  return absl::StrCat(Chart(curves, "seconds", "energy"), "<p>",
-                      bounded ? "Dashed lines are lower bounds. " : "",
-                      "Stages may minimise different energies.</p>");
-}
-
-// Solvers that end close together are told apart by what is left above the best.
-std::string ExcessChart(const std::vector<Attempt>& attempts, const Attempt& best) {
-  if (attempts.size() < 2) return "";
-  const double lowest = best.response.summary().energy();
-  std::vector<Curve> curves;
-  for (const Attempt& attempt : attempts) {
-    Curve& curve = curves.emplace_back(Curve{attempt.solver});
-    for (const v1::Progress& point : attempt.trace) {
-      if (point.energy() > lowest)
-        curve.points.push_back({point.seconds(), point.energy() - lowest});
-    }
-  }
-  return Chart(curves, "seconds", "energy above the lowest");
-}
 
 std::string LCurveChart(const v1::Summary& summary) {
   const auto& points =
@@ -199,23 +162,22 @@ std::string CommandFor(Task& task, std::vector<std::string>& files) {
 
 std::string ReportPage(Task task, const std::vector<Attempt>& attempts, const Attempt& best) {
   if (!best.solver.empty()) task.SetSolver(best.solver).IgnoreError();
-  const std::string pictures = ReportPictures(task.job.kind_case(), InputToShow(task.job),
-                                              *best.response.outputs().rbegin());
+  const std::string pictures =
+      ReportPictures(task.job, InputToShow(task.job), *best.response.outputs().rbegin());
   std::vector<std::string> files;
   const std::string command = CommandFor(task, files);
   std::string spec;
   google::protobuf::TextFormat::PrintToString(task.job, &spec);
   const std::string title =
       absl::StrCat(api::KindName(task.job), files.empty() ? "" : ": " + Printable(files[0]));
-  return absl::StrReplaceAll(kPage,
-                             {{"{title}", Escaped(title)},
-                              {"{pictures}", pictures},
-                              {"{energy}", EnergyChart(attempts) + ExcessChart(attempts, best)},
-                              {"{l_curve}", LCurveChart(best.response.summary())},
-                              {"{summary}", SummaryTables(attempts, best)},
-                              {"{spec}", Escaped(spec)},
-                              {"{command}", Escaped(command)},
-                              {"{version}", GIBBS_VERSION}});
+  return absl::StrReplaceAll(kPage, {{"{title}", Escaped(title)},
+                                     {"{pictures}", pictures},
+                                     {"{energy}", EnergyCharts(attempts, best)},
+                                     {"{l_curve}", LCurveChart(best.response.summary())},
+                                     {"{summary}", SummaryTables(attempts, best)},
+                                     {"{spec}", Escaped(spec)},
+                                     {"{command}", Escaped(command)},
+                                     {"{version}", GIBBS_VERSION}});
 }
 
 }  // namespace gibbs::cli

@@ -9,10 +9,11 @@
 #include "client/cli/html.h"
 #include "engine/core/arithmetic.h"
 #include "engine/core/magnitude.h"
-#include "engine/core/quantile.h"
+#include "engine/core/statistics.h"
+#include "engine/core/tiles.h"
 #include "engine/io/colouring.h"
-#include "server/jobs/common/formats.h"
-#include "server/jobs/common/input.h"
+#include "engine/io/encoder.h"
+#include "engine/io/picture.h"
 
 namespace gibbs::cli {
 namespace {
@@ -27,34 +28,30 @@ struct Shown {
 };
 
 std::string ImageTag(const Image& colours, const char* name, const char* style = "") {
-  const io::ArrayInfo info{.shape = {colours.rows(), colours.width(), colours.channels()},
-                           .spatial_rank = 2};
-  const std::string png = jobs::Encode(v1::FORMAT_PNG, info, 1, colours, {}, {}).value().bytes;
+  const std::string png = io::EncodeBytes(io::Format::kPng, colours).value();
   return absl::StrFormat(R"(<img class="%s %s" alt="%s" src="data:image/png;base64,%s">)", name,
                          style, name, absl::Base64Escape(png));
 }
 
-// What is not finite or has no data becomes NaN.
-Image Reduce(const jobs::Input::Picture& picture) {
+// At most kSide pixels a side. What is not finite becomes NaN.
+Image Reduce(const Image& pixels) {
   return Thumbnail(
-      picture.pixels,
-      [&](float value) {
-        return std::isfinite(value) && !picture.metadata.meaning.IsNoData(value) ? value : NAN;
-      },
-      kSide);
+      pixels, [](float value) { return std::isfinite(value) ? value : NAN; }, kSide);
 }
 
-// All but the hundredth at either end.
-ValueRange UsualRange(const Image& image) {
-  std::vector<float> values;
-  for (int row = 0; row < image.rows(); ++row) {
-    for (int channel = 0; channel < image.channels(); ++channel)
-      std::copy_if(image.Row(row, channel), image.Row(row, channel) + image.width(),
-                   std::back_inserter(values), [](float value) { return !std::isnan(value); });
+// That part of the middle slice.
+Image Crop(const Image& pixels, Tile part) {
+  Image crop(part.size, pixels.channels());
+  const int top = pixels.extent().depth / 2 * pixels.extent().height + part.top;
+  for (int row = 0; row < crop.rows(); ++row) {
+    for (int channel = 0; channel < crop.channels(); ++channel)
+      std::copy_n(pixels.Row(top + row, channel) + part.left, crop.width(), crop.Row(row, channel));
   }
-  return values.empty() ? ValueRange{0, 1}
-                        : ValueRange{Quantile(values, 0.01), Quantile(values, 0.99)};
+  return crop;
 }
+
+// From black to white: all but the hundredth at either end.
+ValueRange ShownRange(const Image& image) { return UsualRange(image, {}, 0.01); }
 
 // Of two channels, which are often grey and alpha, the first.
 Image Tones(const Image& image, ValueRange range) {
@@ -74,8 +71,7 @@ std::string Ramp(double least, double greatest, const char* unit) {
                          ImageTag(io::ColourScalars(ramp, 0, 255), "ramp"), greatest, unit);
 }
 
-Shown ShowScalars(const Image& values, const char* unit) {
-  const ValueRange range = RangeOf(values);
+Shown ShowScalars(const Image& values, ValueRange range, const char* unit) {
   return {io::ColourScalars(values, range.least, range.greatest),
           Ramp(range.least, range.greatest, unit)};
 }
@@ -103,7 +99,7 @@ Shown ShowLabels(const Image& all, const Image& shown, bool zero_is_none) {
     for (int x = 0; x < all.width(); ++x) ++counts[static_cast<Label>(all.Row(row)[x])];
   }
   if (counts.size() - std::ranges::count(counts, 0) > kMostSwatches)
-    return ShowScalars(shown, "(label)");
+    return ShowScalars(shown, RangeOf(all), "(label)");
   std::map<int, std::array<float, 3>> palette;
   std::string legend;
   for (int label = 0; label < std::ssize(counts); ++label) {
@@ -141,68 +137,105 @@ Image CheapestLabels(const Image& costs) {
   return labels;
 }
 
-struct Decoded {
-  jobs::Input::Picture picture;
-  io::SampleType type = io::SampleType::kFloat32;
-};
+// Its pixels are empty if it is no picture, as k-space is not. `letters` may name its axes.
+io::Picture Decode(const v1::Image& image, const std::string& letters, int spatial_axes) {
+  const auto& shape = image.layout().shape();
+  absl::StatusOr<io::Array> array =
+      image.has_layout()
+          ? io::Array::View(
+                {static_cast<io::SampleType>(image.layout().type()), {shape.begin(), shape.end()}},
+                image.data().data())
+          : io::DecodeFile(image.data(),
+                           {.content = io::Content::kKernel, .max_jpeg_scans = INT32_MAX});
+  if (!array.ok()) return {};
+  io::ArrayInfo& info = array->info;
+  info.axes = io::CheckAxes(letters, info).value_or(info.axes);
+  std::ranges::replace(info.axes, 'P', 'Z');
+  const auto rank = static_cast<int>(info.shape.size());
+  if (info.axes.empty() && (rank < 2 || rank > spatial_axes + 1)) return {};
+  const io::Axes axes =
+      info.axes.empty() ? io::Axes(info.shape, std::min(rank, spatial_axes)) : io::Axes(info);
+  return io::ToPicture(*array, axes, array->metadata.photometric.no_data);
+}
 
-// An empty picture if it is none, as k-space is.
-Decoded Decode(const v1::Image& image, int spatial_axes) {
-  for (const int axes : {spatial_axes, 2}) {
-    const auto input = jobs::Intake(INT32_MAX, {})
-                           .Open("", image, jobs::Intake::Pixels(axes, io::Content::kKernel));
-    if (!input.ok()) continue;
-    if (auto picture = input->ReadPicture(); picture.ok())
-      return {*std::move(picture), input->info().type};
+// A job's input and result, and how each is coloured.
+struct Comparison {
+  Shown ShowLikeResult(const Image& all, const Image& shown) const {
+    if (kind == v1::OUTPUT_KIND_LABELS) return ShowLabels(all, shown, job == v1::Job::kLabel);
+    if (kind == v1::OUTPUT_KIND_DISPARITY)
+      return ShowScalars(shown, RangeOf(all), "pixels of disparity");
+    if (kind == v1::OUTPUT_KIND_FLOW) return ShowFlow(shown);
+    if (kind == v1::OUTPUT_KIND_MASK) return {shown.Clone(), "", "mask"};
+    return {Tones(shown, result_range)};
   }
-  return {};
-}
 
-Shown ShowResult(v1::OutputKind kind, v1::Job::KindCase job, const jobs::Input::Picture& result,
-                 std::optional<ValueRange> range) {
-  const Image small = Reduce(result);
-  if (kind == v1::OUTPUT_KIND_LABELS)
-    return ShowLabels(result.pixels, small, job == v1::Job::kLabel);
-  if (kind == v1::OUTPUT_KIND_DISPARITY) return ShowScalars(small, "pixels of disparity");
-  if (kind == v1::OUTPUT_KIND_FLOW) return ShowFlow(small);
-  if (kind == v1::OUTPUT_KIND_MASK) return {small.Clone(), "", "mask"};
-  return {Tones(small, range ? *range : UsualRange(small))};
-}
+  Image ShowInput(const Image& shown) const {
+    return job == v1::Job::kMrf ? ShowLikeResult(input, shown).colours : Tones(shown, input_range);
+  }
+
+  std::string Slider(const Image& input_part, const Image& result_part) const {
+    const Shown after = ShowLikeResult(result, result_part);
+    return absl::StrFormat(
+        R"(<figure class="slider" style="--shape:%.5f;--pixels:%d"><div>%s%s<input type="range" min="0" max="100" step="0.1" value="50" )"
+        R"(aria-label="Where the input gives way to the result"></div><figcaption><span>%s</span><span>Result</span></figcaption>%s</figure>)",
+        static_cast<double>(input_part.width()) / input_part.rows(), result_part.width(),
+        ImageTag(ShowInput(input_part), "before"), ImageTag(after.colours, "after", after.style),
+        job == v1::Job::kMrf ? "Cheapest labels" : "Input", after.legend);
+  }
+
+  // The page scales the whole down, which hides noise. This has a pixel for each of the result's.
+  std::string Detail() const {
+    constexpr Extent kLargestUnscaled{960, 720};
+    const Extent full = result.extent();
+    const int scale = std::max(1, full.width / input.width());
+    if ((full.width <= kLargestUnscaled.width && full.height <= kLargestUnscaled.height) ||
+        full.width != scale * input.width() || full.height != scale * input.extent().height)
+      return "";
+    const Extent size{std::min(full.width, kLargestUnscaled.width) / scale,
+                      std::min(full.height, kLargestUnscaled.height) / scale};
+    const Tile part{(input.width() - size.width) / 2, (input.extent().height - size.height) / 2,
+                    size};
+    const Tile result_part{
+        scale * part.left, scale * part.top, {scale * size.width, scale * size.height}};
+    return absl::StrCat(R"(<h2>The centre at full size</h2><div class="detail">)",
+                        Slider(Reduce(Crop(input, part)), Reduce(Crop(result, result_part))),
+                        "</div>");
+  }
+
+  v1::Job::KindCase job;
+  v1::OutputKind kind;
+  Image input;
+  Image result;
+  ValueRange input_range;
+  ValueRange result_range;
+};
 
 }  // namespace
 
-std::string ReportPictures(v1::Job::KindCase job, const v1::Image& input,
-                           const v1::Output& result) {
+std::string ReportPictures(const v1::Job& job, const v1::Image& input, const v1::Output& result) {
   if (result.spatial_axes() < 2) return "";
   v1::Image raw;
   *raw.mutable_layout() = result.layout();
   raw.set_data(result.data());
-  Decoded output = Decode(raw, result.spatial_axes());
-  if (output.picture.pixels.empty()) return "";
-  Decoded source = Decode(input, result.spatial_axes());
-  Image before;
-  std::optional<ValueRange> range;
-  if (job == v1::Job::kMrf && !source.picture.pixels.empty()) {
-    source.picture.pixels = CheapestLabels(source.picture.pixels);
-    before = ShowResult(result.kind(), job, source.picture, range).colours;
-  } else if (!source.picture.pixels.empty()) {
-    Image small = Reduce(source.picture);
-    range = source.type == io::SampleType::kUint8 ? ValueRange{0, 255} : UsualRange(small);
-    before = Tones(small, *range);
-  }
-  if (jobs::ShowsInput(result.kind())) output.picture.metadata = source.picture.metadata;
-  const bool same_scene = job != v1::Job::kReconstruct && !before.empty();
-  const Shown after = ShowResult(result.kind(), job, output.picture,
-                                 same_scene && job != v1::Job::kRegister ? range : std::nullopt);
-  const std::string after_tag = ImageTag(after.colours, "after", after.style);
-  if (!same_scene)
-    return absl::StrCat(R"(<figure class="apart">)",
-                        before.empty() ? "" : ImageTag(before, "before"), after_tag, "</figure>");
-  return absl::StrFormat(
-      R"(<figure class="slider" style="--shape:%.5f"><div>%s%s<input type="range" min="0" max="100" step="0.1" value="50" )"
-      R"(aria-label="Where the input gives way to the result"></div><figcaption><span>%s</span><span>Result</span></figcaption>%s</figure>)",
-      static_cast<double>(before.width()) / before.rows(), ImageTag(before, "before"), after_tag,
-      job == v1::Job::kMrf ? "Cheapest labels" : "Input", after.legend);
+  io::Picture source = Decode(input, job.options().axes(), result.spatial_axes());
+  Comparison pictures{job.kind_case(), result.kind(), std::move(source.pixels),
+                      Decode(raw, result.axes(), result.spatial_axes()).pixels};
+  if (pictures.result.empty()) return "";
+  const bool shown = !pictures.input.empty();
+  if (shown && job.has_mrf()) pictures.input = CheapestLabels(pictures.input);
+  if (shown)
+    pictures.input_range =
+        source.stored == io::SampleType::kUint8 ? ValueRange{0, 255} : ShownRange(pictures.input);
+  const bool same_scene = shown && !job.has_reconstruct();
+  pictures.result_range =
+      same_scene && !job.has_register_() ? pictures.input_range : ShownRange(pictures.result);
+  if (same_scene)
+    return pictures.Slider(Reduce(pictures.input), Reduce(pictures.result)) + pictures.Detail();
+  return absl::StrCat(
+      R"(<figure class="apart">)",
+      shown ? ImageTag(pictures.ShowInput(Reduce(pictures.input)), "before") : "",
+      ImageTag(pictures.ShowLikeResult(pictures.result, Reduce(pictures.result)).colours, "after"),
+      "</figure>");
 }
 
 }  // namespace gibbs::cli

@@ -32,7 +32,8 @@ std::string ValueJson(const Message& message, const FieldDescriptor* field, int 
                         : from.Get##Type(message, field))
   switch (field->cpp_type()) {
     case FieldDescriptor::CPPTYPE_MESSAGE:
-      return CanonicalJson(GIBBS_VALUE(Message), false);
+      if (field->message_type() == message.GetDescriptor()) return FlatJson(GIBBS_VALUE(Message));
+      return CanonicalJson(GIBBS_VALUE(Message), JsonStyle::kWholeOnOneLine);
     case FieldDescriptor::CPPTYPE_ENUM:
       return Quoted(api::ShortName(*GIBBS_VALUE(Enum)));
     case FieldDescriptor::CPPTYPE_STRING:
@@ -92,6 +93,11 @@ std::string Quoted(const std::string& text) {
                       "\"");
 }
 
+std::string ErrorMember(const absl::Status& status) {
+  return absl::StrCat(R"("error": {"code": )", Quoted(absl::StatusCodeToString(status.code())),
+                      R"(, "message": )", Quoted(std::string(status.message())), "}");
+}
+
 std::string FlatJson(const Message& message) {
   const auto append = [](std::string* text, const Member& member) {
     absl::StrAppend(text, Quoted(member.field->name()), ": ", member.json);
@@ -99,9 +105,10 @@ std::string FlatJson(const Message& message) {
   return absl::StrCat("{", absl::StrJoin(Members(message), ", ", append), "}");
 }
 
-std::string CanonicalJson(const Message& message, bool indented) {
+std::string CanonicalJson(const Message& message, JsonStyle style) {
   google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = indented;
+  options.add_whitespace = style == JsonStyle::kIndented;
+  options.always_print_primitive_fields = style == JsonStyle::kWholeOnOneLine;
   options.preserve_proto_field_names = true;
   std::string json;
   google::protobuf::util::MessageToJsonString(message, &json, options);
@@ -126,14 +133,15 @@ std::string TraceCsv(const std::vector<Attempt>& attempts) {
   const bool named = !attempts.front().solver.empty();
   std::string csv =
       absl::StrCat("iteration,seconds,energy,data_energy,prior_energy,lower_bound,stage",
-                   named ? ",solver\n" : "\n");
+                   named ? ",solver" : "", ",stage_index,job_fraction\n");
   for (const Attempt& attempt : attempts) {
     for (const v1::Progress& point : attempt.trace) {
-      absl::StrAppendFormat(&csv, "%d,%.6f,%s,%s,%s,%s,%s%s\n", point.iteration(), point.seconds(),
-                            SimpleDtoa(point.energy()), SimpleDtoa(point.data_energy()),
-                            SimpleDtoa(point.prior_energy()),
+      absl::StrAppendFormat(&csv, "%d,%.6f,%s,%s,%s,%s,%s%s,%d,%.6f\n", point.iteration(),
+                            point.seconds(), SimpleDtoa(point.energy()),
+                            SimpleDtoa(point.data_energy()), SimpleDtoa(point.prior_energy()),
                             point.has_lower_bound() ? SimpleDtoa(point.lower_bound()) : "",
-                            point.stage(), named ? "," + attempt.solver : "");
+                            point.stage(), named ? "," + attempt.solver : "", point.stage_index(),
+                            point.job_fraction());
     }
   }
   return csv;

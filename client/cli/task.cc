@@ -1,30 +1,8 @@
 #include "client/cli/task.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/strip.h>
-
-#include <filesystem>
-
 #include "proto/fields.h"
 
 namespace gibbs::cli {
-
-std::string ExtensionOf(const std::string& path) {
-  const std::string name = absl::AsciiStrToLower(path);
-  return name.ends_with(".nii.gz") ? ".nii.gz" : std::filesystem::path(name).extension().string();
-}
-
-absl::StatusOr<v1::Format> FormatOf(const std::string& path) {
-  const std::string extension = ExtensionOf(path);
-  if (extension == ".nii" || extension == ".nii.gz") return v1::FORMAT_UNSPECIFIED;
-  if (extension == ".tif") return v1::FORMAT_TIFF;
-  if (extension == ".jpg") return v1::FORMAT_JPEG;
-  v1::Format format = v1::FORMAT_UNSPECIFIED;
-  v1::Format_Parse("FORMAT_" + absl::AsciiStrToUpper(absl::StripPrefix(extension, ".")), &format);
-  GIBBS_REQUIRE(format != v1::FORMAT_UNSPECIFIED, "cannot tell a format from the name ", path,
-                "; end it in ", kExtensions, ", or in / for a folder");
-  return format;
-}
 
 std::vector<std::string> Destinations::Paths() const {
   std::vector<std::string> paths = {trace, model, report};
@@ -40,7 +18,7 @@ absl::Status Task::AddInputs(const JobCommand& command, std::span<const std::str
     GIBBS_REQUIRE(position < command.positional.size(), path,
                   " is one input too many; for a batch, ",
                   "give -o FOLDER/, and with a spec, say which input it is as FIELD=FILE");
-    const FieldFlag flag = *FindFlag(command.name, command.positional[position]);
+    const FieldFlag flag = *FindFlag(command.job(), command.positional[position]);
     if (!flag.TakesManyFiles()) ++position;
     GIBBS_RETURN_IF_ERROR(ApplyFlag(flag, path, job, sources));
   }

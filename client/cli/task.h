@@ -5,20 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "client/cli/commands/command.h"
 #include "client/cli/field_flags.h"
-#include "client/cli/job_commands.h"
 #include "gibbs/v1/service.pb.h"
 
 namespace gibbs::cli {
-
-inline constexpr const char* kExtensions =
-    ".png, .tif, .jpg, .pgm, .ppm, .pfm, .npy, .nii, .nii.gz, .flo or .ply";
-
-// In lower case, with its dot; ".nii.gz" counts as one.
-std::string ExtensionOf(const std::string& path);
-
-// NIfTI is made from raw samples, so its format is the unspecified one.
-absl::StatusOr<v1::Format> FormatOf(const std::string& path);
 
 // The files that a job writes. Those that are not wanted are empty.
 struct Destinations {

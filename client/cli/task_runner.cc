@@ -1,6 +1,7 @@
 #include "client/cli/task_runner.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 
 #include <deque>
 
@@ -8,6 +9,7 @@
 #include "client/cli/progress_display.h"
 #include "client/cli/report_page.h"
 #include "client/cli/summary_text.h"
+#include "engine/io/formats.h"
 
 namespace gibbs::cli {
 namespace {
@@ -15,13 +17,10 @@ namespace {
 absl::Status RequestOutputs(const Destinations& to, v1::Job& job) {
   job.clear_outputs();
   for (const auto& [kind, path] : to.outputs) {
-    GIBBS_ASSIGN_OR_RETURN(const v1::Format format, FormatOf(path));
+    GIBBS_ASSIGN_OR_RETURN(const io::Format format, io::FormatOf(path));
     v1::OutputRequest& request = *job.add_outputs();
     request.set_kind(kind);
-    request.set_format(format);
-    // NIfTI keeps the input's type; shares of 1 stay floats.
-    request.set_rounded(format == v1::FORMAT_UNSPECIFIED && kind != v1::OUTPUT_KIND_CONFIDENCE &&
-                        kind != v1::OUTPUT_KIND_EDGES);
+    request.set_format(static_cast<v1::Format>(format));
   }
   if (!to.report.empty()) job.add_outputs();
   return absl::OkStatus();
@@ -34,22 +33,23 @@ absl::StatusOr<TaskRunner> TaskRunner::Prepare(Task task) {
   GIBBS_RETURN_IF_ERROR(CheckDestinations(task.to.Paths(), task.SourcePaths()));
   TaskRunner runner;
   runner.task_ = std::move(task);
-  absl::StatusOr<std::optional<NiftiGeometry>> geometry = UnpackNiftiInputs(runner.task_.job);
-  if (!geometry.ok()) return runner.NameFile(geometry.status());
-  runner.geometry_ = *geometry;
   return runner;
 }
 
 // An error names a field, such as "denoise.image"; this adds the file that the user gave for it.
+// Any other field is in backquotes, and gives way to its file.
 absl::Status TaskRunner::NameFile(const absl::Status& status) const {
   SourceFiles files = task_.sources;
   int index = 0;
   for (const auto& [kind, path] : task_.to.outputs)
     files[absl::StrCat("outputs[", index++, "]")] = path;
+  std::string first;
+  std::vector<std::pair<std::string, std::string>> others;
   for (const auto& [field, path] : files) {
-    if (absl::StartsWith(status.message(), field + ":")) return Prefixed(path + ": ", status);
+    if (absl::StartsWith(status.message(), field + ":")) first = path + ": ";
+    others.emplace_back(absl::StrCat("`", field.substr(field.find('.') + 1), "`"), path);
   }
-  return status;
+  return {status.code(), first + absl::StrReplaceAll(status.message(), others)};
 }
 
 absl::StatusOr<Attempt> TaskRunner::Solve(const Client& client, bool show_progress,
@@ -81,20 +81,11 @@ absl::Status TaskRunner::Save(const std::vector<Attempt>& attempts, const Attemp
     files.push_back({path, made.emplace_back(std::move(bytes))});
   };
   int index = 0;
-  for (const auto& [kind, path] : to.outputs) {
-    const v1::Output& output = best.response.outputs(index++);
-    if (FormatOf(path).value() != v1::FORMAT_UNSPECIFIED) {
-      files.push_back({path, output.data()});
-      continue;
-    }
-    GIBBS_ASSIGN_OR_RETURN(
-        std::string file,
-        Prefixed(path + ": ", EncodeNifti(output, geometry_, ExtensionOf(path) == ".nii.gz")));
-    add(path, std::move(file));
-  }
+  for (const auto& [kind, path] : to.outputs)
+    files.push_back({path, best.response.outputs(index++).data()});
   if (!to.trace.empty()) add(to.trace, TraceCsv(attempts));
   if (!to.model.empty())
-    add(to.model, CanonicalJson(best.response.summary().label().model(), true));
+    add(to.model, CanonicalJson(best.response.summary().label().model(), JsonStyle::kIndented));
   if (!to.report.empty()) add(to.report, ReportPage(std::move(task_), attempts, best));
   return WriteFiles(files);
 }

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/nifti.h"
 #include "client/cli/task.h"
 #include "client/client.h"
 
@@ -13,7 +12,7 @@ namespace gibbs::cli {
 // Takes a task whose inputs have been read to the server, and its results to their files.
 class TaskRunner {
  public:
-  // Checks the destinations, and turns NIfTI inputs into arrays.
+  // Checks the destinations.
   static absl::StatusOr<TaskRunner> Prepare(Task task);
 
   Task& task() { return task_; }
@@ -29,7 +28,6 @@ class TaskRunner {
   absl::Status NameFile(const absl::Status& status) const;
 
   Task task_;
-  std::optional<NiftiGeometry> geometry_;
 };
 
 }  // namespace gibbs::cli

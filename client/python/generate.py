@@ -49,7 +49,8 @@ def type_of(field: Any, schema: Any) -> str:
         return "Mapping[str, Any]"
     if field.enum_type:
         return f"Literal{list(schema.choices(field.enum_type))}".replace("'", '"')
-    scalar = {field.CPPTYPE_DOUBLE: "float", field.CPPTYPE_BOOL: "bool"}.get(field.cpp_type, "int")
+    scalar = {field.CPPTYPE_DOUBLE: "float", field.CPPTYPE_BOOL: "bool",
+              field.CPPTYPE_STRING: "str"}.get(field.cpp_type, "int")
     return f"Sequence[{scalar}]" if schema.is_repeated(field) else scalar
 
 

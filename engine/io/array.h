@@ -2,7 +2,11 @@
 
 #include <absl/strings/string_view.h>
 
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -56,9 +60,18 @@ decltype(auto) VisitSampleType(SampleType type, Use use) {
       return use(float{});
     case SampleType::kFloat64:
       return use(double{});
-    default:
-      return use(Float16{});
+    case SampleType::kFloat16:
+      break;
   }
+  return use(Float16{});
+}
+
+template <class Sample>
+Sample LoadSample(const uint8_t* from, bool big_endian) {
+  std::array<uint8_t, sizeof(Sample)> bytes;
+  std::memcpy(bytes.data(), from, sizeof(Sample));
+  if (big_endian) std::ranges::reverse(bytes);
+  return std::bit_cast<Sample>(bytes);
 }
 
 inline int SampleBytes(SampleType type) {
@@ -80,8 +93,10 @@ struct ArrayInfo {
   SampleType type = SampleType::kUint8;
   Shape shape;
   bool has_alpha = false;  // The last channel is opacity.
-  // 2 for a picture, 3 for a file's pages, and 0 for an array, whose axes are up to the job.
-  int spatial_rank = 0;
+  // A letter for each axis: T for time, Z for slices, Y for rows, X for columns and C for channels.
+  // P stands for pages that do not say what they are, and Q for an axis that cannot be guessed.
+  // Empty for a plain array, whose axes are up to the job.
+  std::string axes;
   bool lossy = false;
   // An upper bound on the memory that decoding takes beyond the file itself.
   double decoder_bytes = 0;
@@ -103,6 +118,23 @@ struct Array {
   bool big_endian = false;
   Buffer<uint8_t> storage;
   Metadata metadata;
+  // Null, or uint8 on the same axes, which is 0 where the file masks a pixel out.
+  std::unique_ptr<Array> mask;
 };
+
+// Strings of samples have this much to spare, so that a header can go in front without a copy.
+inline constexpr size_t kHeaderRoom = 1024;
+
+// The axes of a flat picture of this shape.
+inline std::string PictureAxes(const Shape& shape) { return shape.size() > 2 ? "YXC" : "YX"; }
+
+// Drops the axes of size 1, but for rows and columns.
+void Squeeze(Array& array);
+
+// Copies the samples densely, last axis fastest.
+void CopyDensely(const Array& array, void* to);
+
+// Puts dense samples in another order of the same axes.
+void Rearrange(const std::string& axes, ArrayInfo& info, std::string& samples);
 
 }  // namespace gibbs::io

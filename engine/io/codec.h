@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "engine/core/status.h"
-#include "engine/io/array.h"
+#include "engine/io/axes.h"
 
 namespace gibbs::io {
 
@@ -22,11 +22,31 @@ inline bool ShowsColours(Content content) {
   return content != Content::kIndices && content != Content::kMatrix;
 }
 
-// Recognises a file by its content and reads its header, allocating nothing for pixels.
-absl::StatusOr<ArrayInfo> ProbeFile(std::string_view file, Content content);
+struct ReadOptions {
+  Content content = Content::kPicture;
+  // Each scan is a pass over the image, and takes only a few bytes of the file.
+  int max_jpeg_scans = 100;
+  // Without them, an adapter may stop after the header, and sets only `info` and the geometry.
+  bool pixels = true;
+};
 
-// The result may point into `file`. EXIF orientation is applied.
-absl::StatusOr<Array> DecodeFile(std::string_view file, Content content);
+// What an adapter writes.
+struct Raster {
+  enum class Role { kPicture, kLabels, kOther };  // A picture is in an input's own units.
+
+  ArrayInfo info;       // With its axes in the order TZYXC.
+  std::string samples;  // Dense and little-endian.
+  Role role = Role::kPicture;
+  Metadata metadata;
+  // The same letters, in the order of a TIFF's pages and of an array's axes. Empty: as they are.
+  std::string page_order;
+  std::string array_order;
+  Planes<uint8_t> mask;  // Empty, or 0 where a flat image has no data.
+  std::optional<int> quality;
+};
+
+// Of 16-bit samples.
+void SwapBytePairs(std::string& samples);
 
 // For the adapters. They throw it, also from a C library's error handler, which must not return.
 class CodecError : public std::runtime_error {
@@ -44,8 +64,5 @@ auto CatchCodecError(const char* format, Read read) -> absl::StatusOr<decltype(r
     return Invalid("bad ", format, ": ", error.what());
   }
 }
-
-// An adapter for one format. With `pixels` false it may stop after the header and set only `info`.
-using ReadFunction = Array (*)(std::string_view file, Content content, bool pixels);
 
 }  // namespace gibbs::io

@@ -13,6 +13,7 @@
 
 #include "engine/core/opencv_view.h"
 #include "engine/core/parallel.h"
+#include "engine/core/statistics.h"
 
 namespace gibbs::io {
 namespace {
@@ -86,6 +87,42 @@ Image ColourFlow(const Image& flow) {
           wheel[below] + (wheel[below + 1] - wheel[below]) * (position - static_cast<float>(below));
       for (int channel = 0; channel < 3; ++channel)
         picture.Row(row, channel)[x] = 255 * (1 - lengths(row, x) / longest * (1 - hue[channel]));
+    }
+  });
+  return picture;
+}
+
+Labeling DrawOverlay(const Image& bands, const Labeling& labels) {
+  constexpr float kOpacity = 0.55F;
+  constexpr double kClippedShare = 0.01;  // Of each band's values, at black and at white.
+  std::vector<ValueRange> ranges;
+  {
+    Image labelled(labels.extent(), 1);
+    ForEachRow(labels.extent(), 1,
+               [&](int row) { std::copy_n(labels.Row(row), labels.width(), labelled.Row(row)); });
+    for (int band = 0; band < bands.channels(); ++band) {
+      std::vector<float> values = SampleValues(bands, band, labelled);
+      ranges.push_back(UsualRange(values, kClippedShare));
+    }
+  }
+  Labeling picture(bands.extent(), 3);
+  ForEachRow(bands.extent(), 4 + bands.channels(), [&](int row) {
+    std::vector<float> grey(bands.width());
+    for (int band = 0; band < bands.channels(); ++band) {
+      const auto [least, greatest] = ranges[band];
+      const float gain =
+          255 / (std::max(1e-30F, greatest - least) * static_cast<float>(bands.channels()));
+      for (int x = 0; x < bands.width(); ++x) grey[x] += gain * (bands.Row(row, band)[x] - least);
+    }
+    std::array<float, 3> color{};
+    for (int x = 0, colored = 0; x < bands.width(); ++x) {
+      const int label = labels.Row(row)[x];
+      if (label != 0 && std::exchange(colored, label) != label) color = ColourOfLabel(label);
+      const float under = grey[x] > 0 ? std::min(grey[x], 255.0F) : 0;
+      for (int channel = 0; channel < 3; ++channel) {
+        picture.Row(row, channel)[x] =
+            static_cast<Label>(label == 0 ? under : under + kOpacity * (color[channel] - under));
+      }
     }
   });
   return picture;

@@ -18,4 +18,8 @@ Image ColourScalars(const Image& values, double least, double greatest);
 Image ColourFlow(const Image& flow);
 float LongestVector(const Image& flow);
 
+// A colour for each label over the bands' brightness. Label 0 is left grey. A label's colour
+// depends on its value alone, so that pictures can be compared.
+Labeling DrawOverlay(const Image& bands, const Labeling& labels);
+
 }  // namespace gibbs::io

@@ -3,22 +3,9 @@
 #include <string>
 
 #include "engine/core/planes.h"
-#include "engine/io/array.h"
+#include "engine/io/axes.h"
 
 namespace gibbs::io {
-
-// How an array's axes are read: the first `spatial_rank` are [[slices x] rows x] columns, and one
-// more, if there is one, is channels.
-struct Axes {
-  Axes() = default;
-  Axes(const Shape& shape, int spatial_rank);
-
-  Shape SpatialShape() const;
-
-  int spatial_rank = 2;
-  Extent extent;
-  int channels = 1;
-};
 
 // Copies `count` channels, from `first` on, into planes from channel `to_channel` and row `to_row`.
 // Returns whether every sample was kept exactly.
@@ -26,11 +13,19 @@ template <class T>
 bool CopyToPlanes(const Array& array, const Axes& axes, int first, int count, Planes<T>& planes,
                   int to_channel = 0, int to_row = 0);
 
-// How real values become integers: multiplied by `gain`, rounded and clamped. Only `no_data` itself
-// becomes that number; others take its neighbour.
+// Sets to NaN the samples of that copy, from channel 0 on, which the array stores as `no_data`.
+// They are compared in their own type.
+void MarkNoData(const Array& array, const Axes& axes, long double no_data, Image& planes);
+
+// `no_data` as samples of a type hold it, if they can. A float holds the nearest.
+std::optional<long double> StoredAs(SampleType type, long double no_data);
+
+// How real values become samples. For integers they are multiplied by `gain`, rounded and clamped.
+// NaN becomes `no_data`, and a value that would become that takes its neighbour.
 struct Rounding {
   double gain = 1;
-  std::optional<double> no_data;
+  std::optional<long double> no_data;
+  std::optional<int> greatest;  // Below that of the type.
 };
 
 // Appends planes as dense samples, channels last; `alpha`, unless empty, is one more channel.

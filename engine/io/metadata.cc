@@ -1,33 +1,60 @@
 #include "engine/io/metadata.h"
 
-namespace gibbs::io {
+#include <pugixml.hpp>
 
-void Georeference::Refine(int scale) {
+#include <cmath>
+#include <sstream>
+#include <string_view>
+#include <utility>
+
+namespace gibbs::io {
+namespace {
+
+// GDAL keeps each band's minimum, maximum, mean and histogram among its notes.
+std::string WithoutStatistics(const std::string& notes) {
+  pugi::xml_document document;
+  if (notes.empty() || !document.load_string(notes.c_str())) return "";
+  std::string kept;
+  for (const pugi::xml_node& item : document.child("GDALMetadata").children("Item")) {
+    if (std::string_view(item.attribute("name").value()).starts_with("STATISTICS_")) continue;
+    std::ostringstream text;
+    item.print(text, "", pugi::format_raw);
+    kept += text.str();
+  }
+  return kept.empty() ? "" : "<GDALMetadata>" + kept + "</GDALMetadata>" + '\0';
+}
+
+}  // namespace
+
+Spacing VoxelSize::InColumns() const {
+  // Headers round their sizes, and nearly equal ones must not change a result.
+  const auto ratio = [this](double size) {
+    return x > 0 && size > 0 && std::isfinite(x + size) && std::abs(size / x - 1) > 1e-3 ? size / x
+                                                                                         : 1;
+  };
+  return {ratio(y), ratio(z)};
+}
+
+void Geometry::Refine(int scale) {
   resolution.x *= scale;
   resolution.y *= scale;
-  // Old raster coordinates r become scale * r + shift. They count from the first pixel's corner or,
-  // with RasterPixelIsPoint and in the polynomials, from its centre.
-  constexpr uint16_t kRasterTypeKey = 1025;
-  constexpr uint16_t kPixelIsPoint = 2;
-  const double from_centre = (scale - 1) / 2.0;
-  double shift = 0;
-  for (size_t at = 4; at + 3 < keys.size(); at += 4) {
-    if (keys[at] == kRasterTypeKey && keys[at + 3] == kPixelIsPoint) shift = from_centre;
+  voxel.x /= scale;
+  voxel.y /= scale;
+  ground.Refine(scale);
+  nifti_refinement *= scale;
+}
+
+void Metadata::Prune(Keep keep) {
+  if (keep == Keep::kNone) {
+    *this = {.photometric = {.rgb = photometric.rgb,
+                             .white = photometric.white,
+                             .no_data = photometric.no_data},
+             .geometry = {.stack = {geometry.stack.kind}}};
+    return;
   }
-  for (const size_t axis : {0, 1}) {
-    if (axis < pixel_scale.size()) pixel_scale[axis] /= scale;
-    for (size_t at = axis; at < tie_points.size(); at += 6)
-      tie_points[at] = scale * tie_points[at] + shift;
-    for (size_t row = 0; row + 3 < transformation.size(); row += 4) {
-      transformation[row + axis] /= scale;
-      transformation[row + 3] -= shift * transformation[row + axis];
-    }
-    constexpr size_t kOffsets = 2;
-    constexpr size_t kScales = 7;
-    if (kScales + axis >= polynomials.size()) continue;
-    polynomials[kOffsets + axis] = scale * polynomials[kOffsets + axis] + from_centre;
-    polynomials[kScales + axis] *= scale;
-  }
+  if (keep != Keep::kAll) exif.gps.clear();
+  if (!xmp.empty()) xmp = CleanXmp(xmp, keep == Keep::kAll);
+  photometric.band_notes = WithoutStatistics(photometric.band_notes);
 }
 
 }  // namespace gibbs::io

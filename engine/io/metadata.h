@@ -1,12 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "engine/io/exif.h"
+#include "engine/io/georeference.h"
 
 namespace gibbs::io {
 
@@ -29,42 +30,62 @@ struct Resolution {
   Unit unit = kNone;
 };
 
-// How large the pixels are and, from GeoTIFF's tags, where they lie on the ground.
-struct Georeference {
-  bool is_located() const {
-    return !(tie_points.empty() && transformation.empty() && polynomials.empty());
-  }
+// The distances between columns, rows and slices; zeros where the file does not say.
+struct VoxelSize {
+  // As multiples of the first.
+  Spacing InColumns() const;
 
-  // The same ground, under pixels that are `scale` times smaller.
+  double x = 0;
+  double y = 0;
+  double z = 0;
+  double unit_metres = 0;  // 0 for an unknown unit.
+};
+
+// How a TIFF file's description tells its axes, so that results can tell theirs alike.
+struct StackConvention {
+  enum Kind { kNone, kShaped, kImageJ, kOme };  // kShaped is tifffile's.
+
+  Kind kind = kNone;
+  std::vector<std::string> imagej_lines;  // Units, spacing, origin and the like.
+};
+
+// Where the samples lie in space and time. Every result on the same grid keeps it.
+struct Geometry {
+  // The same field of view, under pixels that are `scale` times smaller.
   void Refine(int scale);
 
   Resolution resolution;
-  std::vector<double> pixel_scale;
-  std::vector<double> tie_points;
-  std::vector<double> transformation;
-  std::vector<double> polynomials;  // A satellite's rational camera model.
-  std::vector<uint16_t> keys;
-  std::vector<double> key_numbers;
-  std::string key_text;
+  Georeference ground;
+  VoxelSize voxel;
+  double frame_seconds = 0;  // Between time points.
+  StackConvention stack;
+  std::string nifti_header;  // A nifti_2_header, or empty.
+  int nifti_refinement = 1;  // What Refine() has yet to do to it.
 };
 
-// What a file's sample values stand for.
-struct Meaning {
-  bool IsNoData(float sample) const {
-    return no_data &&
-           (std::isnan(*no_data) ? std::isnan(sample) : sample == static_cast<float>(*no_data));
-  }
-
+// What the sample values stand for. Only results in the input's own units keep it.
+struct Photometric {
   std::string profile;                            // ICC.
-  std::map<std::string, std::string> png_chunks;  // gAMA, cHRM and sRGB.
-  std::string band_notes;                         // GDAL's names, scales and offsets.
-  std::optional<double> no_data;
+  std::map<std::string, std::string> png_chunks;  // gAMA, cHRM, sRGB and cICP.
+  std::string band_notes;                         // GDAL's names, roles, scales and offsets.
+  std::vector<std::string> channel_names;         // OME's.
+  std::optional<bool> rgb;                        // Whether a TIFF's first three bands are colours.
+  std::optional<int> white;                       // A PGM's or PPM's greatest value, above 255.
+  // The stored value of samples without data. A long double holds any 64-bit integer exactly.
+  std::optional<long double> no_data;
 };
 
 // What outputs keep of an input, where their format can.
 struct Metadata {
-  Meaning meaning;
-  Georeference place;
+  enum class Keep { kAllButLocation, kAll, kNone };
+
+  // Drops what is not to be kept, and what processing makes stale. Axes and no-data marks stay.
+  void Prune(Keep keep);
+
+  Photometric photometric;
+  Geometry geometry;
+  Exif exif;
+  std::string xmp;
 };
 
 // A larger colour profile counts as unreadable.

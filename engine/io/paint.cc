@@ -91,9 +91,11 @@ absl::StatusOr<Painting> ReadPaint(const Image& pixels, const Image& alpha, floa
     ++shades[number = last->second].pixels;
   });
   GIBBS_REQUIRE(seen.size() <= kMostShades, kTooManyShades);
-  const Label canvas = seen[shades[seen[kClear]].pixels > 0                              ? kClear
-                            : 2 * shades[seen[kWhite]].pixels > pixels.extent().pixels() ? kWhite
-                                                                                         : 0];
+  const Canvas kind = ChooseCanvas(shades[seen[kClear]].pixels, shades[seen[kWhite]].pixels,
+                                   pixels.extent().pixels());
+  const Label canvas = seen[kind == Canvas::kTransparent ? kClear
+                            : kind == Canvas::kWhite     ? kWhite
+                                                         : 0];
   ForEachPixel(numbers, [&](int row, int x, Label number) {
     if (number == canvas || shades[number].solid) return;
     shades[number].solid =

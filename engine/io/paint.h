@@ -17,8 +17,17 @@ struct Painting {
 // Whether it has three channels that differ anywhere.
 bool IsColoured(const Image& pixels);
 
-// The canvas is what is transparent; else white, if that covers most of it; else black. The shades
-// at a stroke's soft edge count as blank too. `full` is the value of white.
+// What a mask was painted on: what is transparent; else white, if that covers most of it; else
+// black.
+enum class Canvas { kTransparent, kWhite, kBlack };
+
+inline Canvas ChooseCanvas(int64_t transparent, int64_t white, int64_t pixels) {
+  return transparent > 0      ? Canvas::kTransparent
+         : 2 * white > pixels ? Canvas::kWhite
+                              : Canvas::kBlack;
+}
+
+// The shades at a stroke's soft edge count as blank, like the canvas. `full` is the value of white.
 absl::StatusOr<Painting> ReadPaint(const Image& pixels, const Image& alpha, float full);
 
 }  // namespace gibbs::io

@@ -73,6 +73,7 @@ absl::Status Serve(int argc, char** argv, const LogSink& log) {
 }  // namespace gibbs::server
 
 int main(int argc, char** argv) {
+  gibbs::server::TuneHeapForMessages();
   const auto logger = spdlog::stderr_logger_mt("gibbsd");
   logger->set_pattern("%v");
   const gibbs::server::LogSink log = [logger](const std::string& line) {

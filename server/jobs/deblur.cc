@@ -1,6 +1,5 @@
 #include "engine/problems/deblur.h"
 
-#include "server/jobs/common/no_data.h"
 #include "server/jobs/common/restoration.h"
 
 namespace gibbs::jobs {
@@ -14,7 +13,7 @@ absl::StatusOr<Image> ShapedKernel(const v1::DeblurSpec& spec, bool volume) {
 
 // A kernel saved in colour counts by its brightness.
 absl::StatusOr<Image> ReadKernel(const Input& input) {
-  GIBBS_ASSIGN_OR_RETURN(const Input::Picture picture, input.ReadPicture());
+  GIBBS_ASSIGN_OR_RETURN(const io::Picture picture, input.ReadSamples());
   Image kernel(input.extent(), 1);
   for (int row = 0; row < kernel.rows(); ++row) {
     for (int x = 0; x < kernel.width(); ++x) {
@@ -30,7 +29,7 @@ absl::StatusOr<Image> ReadKernel(const Input& input) {
 
 absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
   const v1::DeblurSpec& spec = job.deblur();
-  const RestorationOptions options = ReadRestorationOptions(job, spec);
+  RestorationOptions options = ReadRestorationOptions(job, spec);
   GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
   const std::array given = {spec.has_kernel(), spec.has_gaussian(), spec.has_disc(),
                             spec.has_motion()};
@@ -41,13 +40,13 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
                          intake.Open("image", spec.image(), Intake::ImageOrVolume(spec.volume())));
   Intake::Form form = Intake::Pixels(2, io::Content::kKernel);
   if (input.axes().spatial_rank == 3) {
-    form.spatial_rank = [](const io::ArrayInfo& info) {
-      return Intake::Pixels(info.spatial_rank != 2 && info.shape.size() > 2 ? 3 : 2)
-          .spatial_rank(info);
+    form.spatial_rank = [](const io::Shape& shape, int named) {
+      return Intake::Pixels(named != 2 && shape.size() > 2 ? 3 : 2).spatial_rank(shape, named);
     };
   }
   GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> file,
                          intake.OpenIfSet("kernel", spec.kernel(), form));
+  options.spacing = input.spacing();
   const bool volume = input.extent().depth > 1;
   GIBBS_ASSIGN_OR_RETURN(const Image shape, file ? Image() : ShapedKernel(spec, volume));
   const Extent grid =
@@ -60,15 +59,12 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
   const auto run = [=, &spec](JobRun& state) -> absl::Status {
     KernelGrid kernels{.grid = grid};
     GIBBS_ASSIGN_OR_RETURN(kernels.mosaic, file ? ReadKernel(*file) : ShapedKernel(spec, volume));
-    GIBBS_ASSIGN_OR_RETURN(Input::Picture blurred, input.ReadPicture());
-    const NoData no_data(blurred);
-    if (!no_data.empty()) GIBBS_RETURN_IF_ERROR(state.Reserve(bytes + NoData::Bytes(input)));
-    const Image known = no_data.Fill(blurred.pixels);
+    GIBBS_ASSIGN_OR_RETURN(const io::Picture blurred, state.Read(input));
+    const Image known = blurred.validity.Known();
     GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
                            Deblur(blurred.pixels, kernels, options, state.StartSolve(), known));
-    no_data.PutBack(result.image);
-    state.outputs().Inherit(blurred.metadata);
-    return EndRestoration(result, method, blurred.alpha, state);
+    state.outputs().Inherit(blurred);
+    return EndRestoration(result, method, state, blurred.alpha, blurred.validity);
   };
   return JobPlan{RestoredForms(input), bytes, run};
 }

@@ -1,5 +1,6 @@
 #include "engine/problems/dejpeg.h"
 
+#include "engine/io/conversion.h"
 #include "engine/io/formats/jpeg.h"
 #include "engine/io/formats/jpeg_content.h"
 #include "engine/io/orientation.h"
@@ -14,6 +15,7 @@ Image TurnUpright(Image image, int orientation) {
   io::Array view = io::Array::View(
       {io::SampleType::kFloat32, {image.rows(), image.width(), image.channels()}}, image.Row(0));
   view.strides = {kBytes * image.stride() * image.channels(), kBytes, kBytes * image.stride()};
+  view.info.axes = "YXC";
   io::ApplyOrientation(orientation, view);
   const io::Axes axes(view.info.shape, 2);
   Image upright(axes.extent, axes.channels);
@@ -30,22 +32,25 @@ absl::StatusOr<JobPlan> PlanDejpeg(const v1::Job& job, Intake& intake) {
   GIBBS_REQUIRE(!(spec.has_strength() && spec.has_lambda()),
                 "strength: give it or lambda, not both");
   GIBBS_ASSIGN_OR_RETURN(const Method method, DejpegMethod(options));
-  GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("image", spec.image(), Intake::Pixels(2)));
-  if (spec.image().has_layout() || !spec.image().data().starts_with(io::kJpegSignature)) {
+  GIBBS_ASSIGN_OR_RETURN(const Input input,
+                         intake.Open("image", spec.image(), Intake::FlatImage()));
+  if (spec.image().has_layout() || !io::IsJpeg(spec.image().data())) {
     return input.Error(
         "it is not a JPEG file; dejpeg needs the original, and denoise takes others");
   }
 
-  const auto run = [&spec, options, method](JobRun& state) -> absl::Status {
+  const auto run = [&spec, options, method,
+                    reading = input.read_options()](JobRun& state) -> absl::Status {
     GIBBS_ASSIGN_OR_RETURN(io::JpegFile file,
-                           Prefixed("image: ", io::ReadJpegContent(spec.image().data())));
+                           Prefixed("image: ", io::ReadJpegContent(spec.image().data(), reading)));
     GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
                            Dejpeg(file.content, options, state.StartSolve()));
+    const int orientation = file.metadata.exif.orientation;
     for (Image* image : {&result.image, &result.edges})
-      *image = TurnUpright(std::move(*image), file.orientation);
-    io::ApplyOrientation(file.orientation, file.metadata.place.resolution);
+      *image = TurnUpright(std::move(*image), orientation);
+    io::ApplyOrientation(orientation, file.metadata.geometry.resolution);
     state.outputs().Inherit(std::move(file.metadata));
-    return EndRestoration(result, method, {}, state);
+    return EndRestoration(result, method, state);
   };
   // The header's size is the upright one, and colour may be stored as four inks.
   const Extent extent = input.extent();

@@ -3,10 +3,40 @@
 
 #include "engine/problems/denoise.h"
 #include "server/jobs/common/job.h"
-#include "server/jobs/common/no_data.h"
 #include "server/jobs/common/restoration.h"
 
 namespace gibbs::jobs {
+namespace {
+
+static_assert(SameNumbers<Noise>(v1::Noise_MAX, {{Noise::kGaussian, v1::NOISE_GAUSSIAN},
+                                                 {Noise::kImpulse, v1::NOISE_IMPULSE},
+                                                 {Noise::kPoisson, v1::NOISE_POISSON},
+                                                 {Noise::kSpeckle, v1::NOISE_SPECKLE}}));
+
+// Adds the invalid samples to those that the user wants filled in, band by band if they differ.
+Labeling WithInvalid(Labeling wanted, const io::Validity& validity) {
+  const Image known = validity.Known();
+  if (known.empty()) return wanted;
+  Labeling missing(known.extent(), known.channels());
+  ForEachRow(known.extent(), known.channels(), [&](int row) {
+    for (int channel = 0; channel < known.channels(); ++channel) {
+      for (int x = 0; x < known.width(); ++x)
+        missing.Row(row, channel)[x] =
+            known.Row(row, channel)[x] == 0 || (!wanted.empty() && wanted.Row(row)[x] != 0);
+    }
+  });
+  return missing;
+}
+
+absl::StatusOr<Labeling> ReadInpaintingMask(const Input& input) {
+  GIBBS_ASSIGN_OR_RETURN(Labeling mask, input.ReadMask());
+  if (!io::HasOnlyStrokesOfZeros(mask)) return mask;
+  return input.Error(
+      "it marks nearly everything but a few strokes, so it is probably inverted; "
+      "paint what is to be filled in white on black");
+}
+
+}  // namespace
 
 absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
   const v1::DenoiseSpec& spec = job.denoise();
@@ -24,27 +54,27 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
   GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> mask,
                          intake.OpenLabels("mask", spec.mask(), input.axes()));
 
+  options.restoration.spacing = input.spacing();
   const auto bytes = [=](bool masked, Method used) {
     return input.PictureBytes() + (mask ? mask->LabelBytes() : 0) +
-           (masked ? NoData::Bytes(input) : 0) +
+           (masked ? Labeling::Bytes(input.extent(), input.channels()) : 0) +
            DenoiseBytes(input.extent(), input.channels(), masked, options, used);
   };
   const auto run = [=](JobRun& state) -> absl::Status {
-    GIBBS_ASSIGN_OR_RETURN(const Input::Picture noisy, input.ReadPicture());
-    GIBBS_ASSIGN_OR_RETURN(Labeling missing, mask ? mask->ReadMask() : Labeling());
-    NoData no_data(noisy);
-    no_data.Forget(missing);
-    no_data.Mark(missing);
+    GIBBS_ASSIGN_OR_RETURN(io::Picture noisy, state.Read(input));
+    GIBBS_ASSIGN_OR_RETURN(Labeling missing, mask ? ReadInpaintingMask(*mask) : Labeling());
+    noisy.validity.Forget(missing);
+    if (options.noise.kind == Noise::kImpulse) noisy.validity.ForgetOutliers();
+    missing = WithInvalid(std::move(missing), noisy.validity);
     GIBBS_ASSIGN_OR_RETURN(const Method used, DenoiseMethod(options, !missing.empty()));
     GIBBS_RETURN_IF_ERROR(state.Reserve(bytes(!missing.empty(), used)));
     GIBBS_ASSIGN_OR_RETURN(DenoiseResult result,
                            Denoise(noisy.pixels, missing, options, state.StartSolve()));
-    no_data.PutBack(result.image);
     v1::RestorationSummary& chosen = *state.summary().mutable_restoration();
     if (result.noise.gain) chosen.set_gain(*result.noise.gain);
     if (result.noise.looks) chosen.set_looks(*result.noise.looks);
-    state.outputs().Inherit(noisy.metadata);
-    return EndRestoration(result, used, noisy.alpha, state);
+    state.outputs().Inherit(noisy);
+    return EndRestoration(result, used, state, noisy.alpha, noisy.validity);
   };
   return JobPlan{RestoredForms(input), bytes(mask.has_value(), method), run};
 }

@@ -7,6 +7,12 @@
 
 namespace gibbs::jobs {
 
+static_assert(SameNumbers<FlowModel>(v1::FlowModel_MAX,
+                                     {{FlowModel::kRobust, v1::FLOW_MODEL_ROBUST},
+                                      {FlowModel::kHornSchunck, v1::FLOW_MODEL_HORN_SCHUNCK},
+                                      {FlowModel::kTvL1, v1::FLOW_MODEL_TV_L1},
+                                      {FlowModel::kDiscrete, v1::FLOW_MODEL_DISCRETE}}));
+
 absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
   const v1::FlowSpec& spec = job.flow();
   FlowOptions options{
@@ -20,14 +26,16 @@ absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
   GIBBS_RETURN_IF_ERROR(options.Validate());
   if (options.ChooseModel() == FlowModel::kDiscrete)
     GIBBS_RETURN_IF_ERROR(intake.label_limit().Check("radius", options.Window().labels()));
-  GIBBS_ASSIGN_OR_RETURN(const Input first, intake.Open("first", spec.first(), Intake::Pixels(2)));
+  GIBBS_ASSIGN_OR_RETURN(const Input first,
+                         intake.Open("first", spec.first(), Intake::FlatImage()));
   GIBBS_ASSIGN_OR_RETURN(const Input second,
-                         intake.Open("second", spec.second(), Intake::Pixels(2)));
+                         intake.Open("second", spec.second(), Intake::FlatImage()));
   GIBBS_RETURN_IF_ERROR(second.RequireExtent(first.axes(), "first"));
+  GIBBS_RETURN_IF_ERROR(intake.CheckPlace(second));
 
   const auto run = [=](JobRun& state) -> absl::Status {
-    GIBBS_ASSIGN_OR_RETURN(const View before, ReadView(first));
-    GIBBS_ASSIGN_OR_RETURN(const View after, ReadView(second));
+    GIBBS_ASSIGN_OR_RETURN(const io::Picture before, state.Read(first));
+    GIBBS_ASSIGN_OR_RETURN(const io::Picture after, state.Read(second));
     GIBBS_ASSIGN_OR_RETURN(const FlowResult result,
                            ComputeFlow(before.pixels, after.pixels, options, state.StartSolve()));
     state.EndSolve(result.summary);
@@ -36,12 +44,13 @@ absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
     chosen.set_lambda(result.lambda);
     ReportSolvers(result.solvers, chosen);
     OutputSet& outputs = state.outputs();
-    outputs.Inherit({after.metadata.meaning, before.metadata.place});
+    InheritWarped(before, after, outputs);
     GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_FLOW, result.flow));
     GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_OCCLUSION, result.occlusions));
     if (outputs.Wants(v1::OUTPUT_KIND_PICTURE))
       GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_PICTURE, io::ColourFlow(result.flow)));
-    return EmitWarped(after, result.flow, outputs);
+    EmitWarped(after, result.flow, std::nullopt, outputs);
+    return absl::OkStatus();
   };
   const io::Axes& axes = first.axes();
   return JobPlan{{FlowForm(axes), PictureForm(axes), WarpedForm(first, second),

@@ -6,7 +6,6 @@
 
 #include "engine/core/parallel.h"
 #include "server/jobs/common/discrete.h"
-#include "server/jobs/common/no_data.h"
 
 namespace gibbs::jobs {
 namespace {
@@ -64,7 +63,7 @@ absl::StatusOr<Labeling> ReadStrokes(const Input& input) {
 }
 
 // What has no data is no part of the object.
-void KeepKnown(const Image& known, GrabCutResult& result) {
+void KeepKnown(const Planes<uint8_t>& known, GrabCutResult& result) {
   for (int row = 0; row < known.rows(); ++row) {
     for (int x = 0; x < known.width(); ++x) {
       if (known.Row(row)[x] == 0 && std::exchange(result.mask.Row(row)[x], 0) != 0)
@@ -81,13 +80,11 @@ absl::Status Run(const GrabCutJob& job, JobRun& state) {
   if (job.previous) {
     GIBBS_ASSIGN_OR_RETURN(hints.previous, job.previous->ReadMask());
   }
-  GIBBS_ASSIGN_OR_RETURN(Input::Picture picture, job.image.ReadPicture());
-  const NoData no_data(picture);
-  const Image known = no_data.Fill(picture.pixels);
-  state.outputs().Inherit(picture.metadata);
+  GIBBS_ASSIGN_OR_RETURN(io::Picture picture, state.Read(job.image));
+  state.outputs().Inherit(picture);
   GIBBS_ASSIGN_OR_RETURN(GrabCutResult result,
                          GrabCut(picture.pixels, hints, job.options, state.StartSolve()));
-  KeepKnown(known, result);
+  KeepKnown(picture.validity.Mask(), result);
   state.EndSolve(result.summary);
 
   v1::GrabCutSummary& chosen = *state.summary().mutable_grabcut();
@@ -98,9 +95,10 @@ absl::Status Run(const GrabCutJob& job, JobRun& state) {
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_MASK, result.mask));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
   if (!job.cutout) return absl::OkStatus();
-  no_data.PutBack(picture.pixels);
-  return state.outputs().Emit(v1::OUTPUT_KIND_CUTOUT, picture.pixels,
-                              Opacity(result.mask, picture.alpha, job.image.info().type));
+  state.outputs().EmitPicture(v1::OUTPUT_KIND_CUTOUT, picture.pixels,
+                              Opacity(result.mask, picture.alpha, job.image.info().type),
+                              picture.validity);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -116,14 +114,13 @@ absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
                          ChooseGrid(GIBBS_OPTIONAL(spec, neighbors), false, Topology::kGrid8));
   GIBBS_ASSIGN_OR_RETURN(job.options.solver, ReadSolverOptions(request, spec.solver_options()));
   GIBBS_RETURN_IF_ERROR(job.options.Validate());
-  GIBBS_ASSIGN_OR_RETURN(job.image, intake.Open("image", spec.image(), Intake::Pixels(2)));
+  GIBBS_ASSIGN_OR_RETURN(job.image, intake.Open("image", spec.image(), Intake::FlatImage()));
   const int channels = job.image.channels();
   const io::Axes& axes = job.image.axes();
   GIBBS_ASSIGN_OR_RETURN(job.scribbles, intake.OpenLabels("scribbles", spec.scribbles(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.previous, intake.OpenLabels("previous", spec.previous(), axes));
 
-  double bytes = job.image.PictureBytes() + NoData::Bytes(job.image) +
-                 GrabCutBytes(axes.extent, channels, job.options);
+  double bytes = job.image.PictureBytes() + GrabCutBytes(axes.extent, channels, job.options);
   for (const std::optional<Input>& input : {job.scribbles, job.previous})
     bytes += input ? input->LabelBytes() : 0;
   const io::Shape with_alpha = {axes.extent.height, axes.extent.width, channels + 1};

@@ -1,12 +1,27 @@
 #include "engine/problems/label.h"
 
+#include "engine/io/colouring.h"
 #include "server/jobs/common/band_stack.h"
 #include "server/jobs/common/discrete.h"
 #include "server/jobs/common/label_model.h"
-#include "server/jobs/common/overlay.h"
 
 namespace gibbs::jobs {
 namespace {
+
+static_assert(SameNumbers<Likelihood>(v1::Likelihood_MAX,
+                                      {{Likelihood::kGaussian, v1::LIKELIHOOD_GAUSSIAN},
+                                       {Likelihood::kSar, v1::LIKELIHOOD_SAR},
+                                       {Likelihood::kFusion, v1::LIKELIHOOD_FUSION},
+                                       {Likelihood::kCrf, v1::LIKELIHOOD_CRF}}));
+static_assert(SameNumbers<Covariance>(v1::Covariance_MAX,
+                                      {{Covariance::kAuto, v1::COVARIANCE_AUTO},
+                                       {Covariance::kSeparate, v1::COVARIANCE_SEPARATE},
+                                       {Covariance::kShared, v1::COVARIANCE_SHARED}}));
+static_assert(SameNumbers<LabelPrior>(v1::LabelPrior_MAX,
+                                      {{LabelPrior::kPotts, v1::LABEL_PRIOR_POTTS},
+                                       {LabelPrior::kNone, v1::LABEL_PRIOR_NONE},
+                                       {LabelPrior::kContrast, v1::LABEL_PRIOR_CONTRAST},
+                                       {LabelPrior::kLearnt, v1::LABEL_PRIOR_LEARNT}}));
 
 constexpr int kGreatestLabel = std::numeric_limits<Label>::max();
 // How many classes a training mask is taken to have until it has been decoded.
@@ -115,10 +130,7 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
   if (job.adjacency) {
     GIBBS_ASSIGN_OR_RETURN(options.adjacency, ReadLabelMatrix(*job.adjacency));
   }
-  io::Metadata metadata;
-  GIBBS_ASSIGN_OR_RETURN(input.bands, job.bands.Read(input.mask, metadata.place));
-  state.outputs().Inherit(std::move(metadata));
-
+  GIBBS_ASSIGN_OR_RETURN(input.bands, job.bands.Read(options.no_data, input.mask, state));
   GIBBS_ASSIGN_OR_RETURN(const LabelResult result,
                          LabelPixels(std::move(input), options, state.StartSolve()));
   state.EndSolve(result.summary);
@@ -126,8 +138,8 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_LABELS, result.labels));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
   if (job.overlay)
-    GIBBS_RETURN_IF_ERROR(
-        state.outputs().Emit(v1::OUTPUT_KIND_OVERLAY, DrawOverlay(result.bands, result.labels)));
+    GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_OVERLAY,
+                                               io::DrawOverlay(result.bands, result.labels)));
   return absl::OkStatus();
 }
 
@@ -146,6 +158,7 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   GIBBS_ASSIGN_OR_RETURN(job.bands, BandStack::Open("bands", spec.bands(), spec.volume(), intake));
   const io::Axes& axes = job.bands.axes();
   GIBBS_ASSIGN_OR_RETURN(job.options, ReadOptions(request, axes.spatial_rank == 3));
+  job.options.spacing = job.bands.spacing();
   GIBBS_RETURN_IF_ERROR(job.options.Validate(axes.channels, spec.has_train()));
   GIBBS_ASSIGN_OR_RETURN(job.train, intake.OpenLabels("train", spec.train(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.mask, intake.OpenLabels("mask", spec.mask(), axes));
@@ -159,10 +172,11 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
       job.train ? kAssumedClasses : std::max(spec.classes(), spec.model().classes_size());
   if (!job.train) GIBBS_RETURN_IF_ERROR(CheckModelSize(job, classes));
 
+  OutputForm labels = OutputForm::Whole(v1::OUTPUT_KIND_LABELS, axes, GreatestLabel(job));
+  labels.zero_is_none = true;
   OutputForm overlay = OutputForm::Whole(v1::OUTPUT_KIND_OVERLAY, axes, 255);
   overlay.shape.push_back(3);
-  return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_LABELS, axes, GreatestLabel(job)), overlay,
-                  OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes)},
+  return JobPlan{{labels, overlay, OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes)},
                  job.Bytes(classes),
                  [job](JobRun& state) { return Run(job, state); }};
 }

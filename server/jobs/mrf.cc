@@ -5,6 +5,13 @@
 namespace gibbs::jobs {
 namespace {
 
+static_assert(SameNumbers<LabelMatrix::Shape>(
+    v1::MatrixShape_MAX,
+    {{LabelMatrix::Shape::kPotts, v1::MATRIX_SHAPE_POTTS},
+     {LabelMatrix::Shape::kTruncatedLinear, v1::MATRIX_SHAPE_TRUNCATED_LINEAR},
+     {LabelMatrix::Shape::kTruncatedQuadratic, v1::MATRIX_SHAPE_TRUNCATED_QUADRATIC},
+     {LabelMatrix::Shape::kGeneral, v1::MATRIX_SHAPE_GENERAL}}));
+
 struct MrfInputs {
   Input unary;
   Input pairwise;
@@ -45,7 +52,7 @@ absl::Status OpenGrid(const v1::MrfSpec& spec, Intake& intake, MrfInputs& inputs
                                     diagonals ? Topology::kGrid8 : Topology::kGrid4));
   io::Shape needed = axes.SpatialShape();
   needed.push_back(std::ssize(Offsets(inputs.size.topology)));
-  if (inputs.weights && inputs.weights->info().shape != needed) {
+  if (inputs.weights && inputs.weights->axes().ImageShape() != needed) {
     return inputs.weights->Error("it is ", io::ShapeText(inputs.weights->info().shape),
                                  ", but this grid with ", 2 * needed.back(), " neighbours needs ",
                                  io::ShapeText(needed));
@@ -57,10 +64,11 @@ absl::StatusOr<MrfInputs> OpenInputs(const v1::MrfSpec& spec, Intake& intake) {
   const bool graph = spec.has_edges();
   const Intake::Form costs{
       io::Content::kMatrix, graph ? "N x L" : "H x W x L or D x H x W x L (N x L needs `edges`)",
-      [graph](const io::ArrayInfo& info) {
-        const int rank = static_cast<int>(info.shape.size()) - 1;
+      [graph](const io::Shape& shape, int /*named*/) {
+        const int rank = static_cast<int>(shape.size()) - 1;
         return (graph ? rank == 1 : rank == 2 || rank == 3) ? std::optional(rank) : std::nullopt;
-      }};
+      },
+      Intake::Time::kChannels};
   MrfInputs inputs;
   GIBBS_ASSIGN_OR_RETURN(inputs.unary, intake.Open("unary", spec.unary(), costs));
   const io::Axes& axes = inputs.unary.axes();
@@ -93,9 +101,8 @@ absl::StatusOr<std::vector<Edge>> ReadEdges(const Input& input) {
 absl::Status Run(const MrfInputs& inputs, const MrfOptions& options, JobRun& state) {
   ModelTerms terms{.topology = inputs.size.topology};
   Labeling initial;
-  io::Metadata metadata;
-  GIBBS_ASSIGN_OR_RETURN(terms.unary, inputs.unary.ReadCosts(&metadata));
-  state.outputs().Inherit(std::move(metadata));
+  GIBBS_ASSIGN_OR_RETURN(terms.unary, inputs.unary.ReadCosts());
+  state.outputs().Inherit({.geometry = inputs.unary.geometry()});
   GIBBS_ASSIGN_OR_RETURN(terms.pairwise, ReadLabelMatrix(inputs.pairwise));
   if (inputs.weights) {
     GIBBS_ASSIGN_OR_RETURN(terms.weights, inputs.weights->ReadCosts());

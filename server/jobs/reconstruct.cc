@@ -13,20 +13,24 @@
 namespace gibbs::jobs {
 namespace {
 
+static_assert(SameNumbers<KspaceLayout>(v1::KspaceLayout_MAX,
+                                        {{KspaceLayout::kCorner, v1::KSPACE_LAYOUT_CORNER},
+                                         {KspaceLayout::kShifted, v1::KSPACE_LAYOUT_SHIFTED},
+                                         {KspaceLayout::kCentered, v1::KSPACE_LAYOUT_CENTERED}}));
+
 absl::StatusOr<std::vector<double>> ReadAngles(const v1::ReconstructSpec& spec, int views,
                                                Intake& intake) {
   GIBBS_REQUIRE(!(spec.has_angles() && spec.has_angle_list()),
                 "angles: give it or angle_list, not both");
   if (spec.has_angle_list()) {
-    const Intake::Form list{
-        io::Content::kMatrix, "one row or column of angles", [](const io::ArrayInfo& info) {
-          const io::Shape& shape = info.shape;
-          const bool line =
-              shape.size() == 1 || (shape.size() == 2 && std::ranges::min(shape) == 1);
-          return line && std::ranges::max(shape) <= kMaxDetectors
-                     ? std::optional(static_cast<int>(shape.size()))
-                     : std::nullopt;
-        }};
+    const Intake::Form list{io::Content::kMatrix, "one row or column of angles",
+                            [](const io::Shape& shape, int /*named*/) {
+                              const bool line = shape.size() == 1 ||
+                                                (shape.size() == 2 && std::ranges::min(shape) == 1);
+                              return line && std::ranges::max(shape) <= kMaxDetectors
+                                         ? std::optional(static_cast<int>(shape.size()))
+                                         : std::nullopt;
+                            }};
     GIBBS_ASSIGN_OR_RETURN(const Input input, intake.Open("angle_list", spec.angle_list(), list));
     return input.ReadMatrix();
   }
@@ -55,12 +59,12 @@ absl::StatusOr<JobPlan> PlanTomography(const v1::Job& job, const Input& input, I
   GIBBS_ASSIGN_OR_RETURN(const Method method, TomographyMethod(options, input.extent()));
   io::Shape shape = {options.size, options.size};
   GIBBS_RETURN_IF_ERROR(intake.CountPixels("size", shape));
-  if (input.info().shape.size() > 2) shape.push_back(input.channels());
+  if (input.axes().Has('C')) shape.push_back(input.channels());
   const auto run = [=](JobRun& state) -> absl::Status {
-    GIBBS_ASSIGN_OR_RETURN(const Input::Picture sinogram, input.ReadPicture());
-    GIBBS_ASSIGN_OR_RETURN(const RestorationResult result,
+    GIBBS_ASSIGN_OR_RETURN(const io::Picture sinogram, state.Read(input));
+    GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
                            ReconstructSlice(sinogram.pixels, options, state.StartSolve()));
-    return EndRestoration(result, method, {}, state);
+    return EndRestoration(result, method, state);
   };
   return JobPlan{
       RestoredForms(shape, 2, io::SampleType::kFloat32),
@@ -79,12 +83,12 @@ absl::StatusOr<JobPlan> PlanMri(const v1::Job& job, const Input& input, Intake& 
   GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> mask,
                          intake.OpenLabels("mask", spec.mask(), input.axes()));
   const auto run = [=](JobRun& state) -> absl::Status {
-    GIBBS_ASSIGN_OR_RETURN(Input::Picture kspace, input.ReadPicture());
+    GIBBS_ASSIGN_OR_RETURN(io::Picture kspace, input.ReadSamples());
     GIBBS_ASSIGN_OR_RETURN(const Labeling sampled, mask ? mask->ReadMask() : Labeling());
-    GIBBS_ASSIGN_OR_RETURN(const MriResult result, ReconstructMri(std::move(kspace.pixels), sampled,
-                                                                  options, state.StartSolve()));
+    GIBBS_ASSIGN_OR_RETURN(MriResult result, ReconstructMri(std::move(kspace.pixels), sampled,
+                                                            options, state.StartSolve()));
     state.summary().mutable_restoration()->set_layout(static_cast<v1::KspaceLayout>(result.layout));
-    return EndRestoration(result, method, {}, state);
+    return EndRestoration(result, method, state);
   };
   return JobPlan{RestoredForms(input.axes().SpatialShape(), 2, io::SampleType::kFloat32),
                  input.PictureBytes() + (mask ? mask->LabelBytes() : 0) +
@@ -98,10 +102,10 @@ absl::StatusOr<JobPlan> PlanReconstruct(const v1::Job& job, Intake& intake) {
   const v1::ReconstructSpec& spec = job.reconstruct();
   GIBBS_REQUIRE(spec.modality() != v1::MODALITY_UNSPECIFIED, "modality: set it to ct, mri or pet");
   const bool mri = spec.modality() == v1::MODALITY_MRI;
-  GIBBS_ASSIGN_OR_RETURN(
-      const Input input,
-      intake.Open("image", spec.image(),
-                  Intake::Pixels(2, mri ? io::Content::kComplex : io::Content::kKernel)));
+  GIBBS_ASSIGN_OR_RETURN(const Input input,
+                         intake.Open("image", spec.image(),
+                                     Intake::Main(Intake::Pixels(
+                                         2, mri ? io::Content::kComplex : io::Content::kKernel))));
   return (mri ? PlanMri : PlanTomography)(job, input, intake);
 }
 

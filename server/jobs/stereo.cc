@@ -16,6 +16,15 @@
 namespace gibbs::jobs {
 namespace {
 
+static_assert(SameNumbers<StereoModel>(v1::StereoModel_MAX,
+                                       {{StereoModel::kRobust, v1::STEREO_MODEL_ROBUST},
+                                        {StereoModel::kClassic, v1::STEREO_MODEL_CLASSIC},
+                                        {StereoModel::kPlanes, v1::STEREO_MODEL_PLANES}}));
+static_assert(SameNumbers<StereoPrior>(v1::StereoPrior_MAX,
+                                       {{StereoPrior::kPotts, v1::STEREO_PRIOR_POTTS},
+                                        {StereoPrior::kLinear, v1::STEREO_PRIOR_LINEAR},
+                                        {StereoPrior::kQuadratic, v1::STEREO_PRIOR_QUADRATIC}}));
+
 struct StereoJob {
   Input left;
   Input right;
@@ -27,7 +36,7 @@ struct StereoJob {
 
   double Bytes() const {
     // The outputs are made from the result and a few copies of it.
-    return left.PictureBytes() + right.PictureBytes() + 2 * NoData::Bytes(left) +
+    return left.PictureBytes() + right.PictureBytes() +
            std::max(Image::Bytes(left.extent(), 7),
                     StereoBytes(left.extent(), left.channels(), options, threads));
   }
@@ -71,8 +80,8 @@ absl::Status EmitAll(const StereoJob& job, const StereoResult& result, const Ima
 
 // An estimated range is kept in `job`, for the run that follows once its memory is free.
 absl::Status Run(StereoJob& job, JobRun& state) {
-  GIBBS_ASSIGN_OR_RETURN(const View left, ReadView(job.left));
-  GIBBS_ASSIGN_OR_RETURN(const View right, ReadView(job.right));
+  GIBBS_ASSIGN_OR_RETURN(const io::Picture left, state.Read(job.left));
+  GIBBS_ASSIGN_OR_RETURN(const io::Picture right, state.Read(job.right));
   if (!job.options.range) {
     const RunControl clock;
     GIBBS_ASSIGN_OR_RETURN(job.options.range, EstimateDisparities(left.pixels, right.pixels));
@@ -92,7 +101,7 @@ absl::Status Run(StereoJob& job, JobRun& state) {
   chosen.set_truncation(
       std::min<double>(result.prior.limit, std::pow(result.range.count() - 1, result.prior.power)));
   ReportSolvers(result.solvers, chosen);
-  state.outputs().Inherit(left.metadata);
+  state.outputs().Inherit(left);
   return EmitAll(job, result, left.pixels, state.outputs());
 }
 
@@ -101,8 +110,8 @@ absl::Status Run(StereoJob& job, JobRun& state) {
 absl::StatusOr<JobPlan> PlanStereo(const v1::Job& request, Intake& intake) {
   const v1::StereoSpec& spec = request.stereo();
   const auto job = std::make_shared<StereoJob>();
-  GIBBS_ASSIGN_OR_RETURN(job->left, intake.Open("left", spec.left(), Intake::Pixels(2)));
-  GIBBS_ASSIGN_OR_RETURN(job->right, intake.Open("right", spec.right(), Intake::Pixels(2)));
+  GIBBS_ASSIGN_OR_RETURN(job->left, intake.Open("left", spec.left(), Intake::FlatImage()));
+  GIBBS_ASSIGN_OR_RETURN(job->right, intake.Open("right", spec.right(), Intake::FlatImage()));
   GIBBS_RETURN_IF_ERROR(job->right.RequireExtent(job->left.axes(), "left"));
   StereoOptions& options = job->options;
   options = {.model = OptionalEnum<StereoModel>(spec.model()),

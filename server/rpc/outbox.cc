@@ -10,10 +10,13 @@ void Outbox::Push(v1::RunResponse event) {
       return old.event_case() == event.event_case();
     });
   }
-  if (events_.size() >= kMaxEvents) {
+  // Every other measurement goes: of those within a stage if that makes room, and else of all.
+  for (const bool ends_too : {false, true}) {
+    if (events_.size() < (ends_too ? kMaxEvents - kMaxEvents / 8 : kMaxEvents)) break;
     int count = 0;
     std::erase_if(events_, [&](const v1::RunResponse& old) {
-      return old.has_progress() && ++count % 2 == 0;
+      const double fraction = old.progress().fraction();
+      return old.has_progress() && (ends_too || (fraction > 0 && fraction < 1)) && ++count % 2 == 0;
     });
   }
   events_.push_back(std::move(event));

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "engine/core/parallel.h"
+#include "engine/io/conversion.h"
 #include "proto/fields.h"
 
 namespace gibbs::server {
@@ -89,9 +90,13 @@ absl::Status Session::SubmitIfComplete() {
   record_.bytes_in = upload_->received_bytes();
   if (!upload_->complete() || cancelled_) return absl::OkStatus();
   uploaded_ = true;
-  jobs::Intake intake(backend_.limits.max_pixels, {backend_.limits.max_labels});
+  const Limits& limits = backend_.limits;
+  jobs::Intake intake({limits.max_pixels, {limits.max_labels}, limits.max_jpeg_scans},
+                      job_->options());
   GIBBS_ASSIGN_OR_RETURN(plan_, jobs::PlanJob(*job_, intake));
-  GIBBS_ASSIGN_OR_RETURN(outputs_, jobs::OutputSet::Match(job_->outputs(), plan_.outputs));
+  GIBBS_ASSIGN_OR_RETURN(outputs_,
+                         jobs::OutputSet::Match(*job_, plan_.outputs, intake.main_axes()));
+  memory_ = {plan_.working_bytes, intake.validity_bytes(), plan_.working_bytes};
   record_.pixels = intake.pixels();
   fixed_bytes_ = static_cast<double>(upload_->total_bytes()) + intake.decoder_bytes() +
                  outputs_.Bytes() + kOverheadBytes;
@@ -102,7 +107,7 @@ absl::Status Session::Submit() {
   const v1::Priority priority = job_->options().priority();
   return ticket_->Submit(
       {.priority = priority == v1::PRIORITY_UNSPECIFIED ? v1::PRIORITY_NORMAL : priority,
-       .memory_bytes = fixed_bytes_ + plan_.working_bytes,
+       .memory_bytes = fixed_bytes_ + memory_.reserved,
        .urgent = priority == v1::PRIORITY_HIGH,
        .on_queued =
            [this](int position) {
@@ -153,23 +158,24 @@ absl::StatusOr<JobResult> Session::Execute(bool crowded) {
   const int threads = std::min(GIBBS_OPTIONAL(options, threads).value_or(kMaxThreads),
                                crowded ? 1 : backend_.limits.threads);
   jobs::JobRun run({GIBBS_OPTIONAL(options, time_budget), &finish_now_, MakeObserver()}, outputs_,
-                   plan_.working_bytes, [this] {
+                   memory_, [this] {
                      for (const api::ImageField& input : api::ImageFields(*job_))
                        std::string().swap(*input.image->mutable_data());
                    });
-  absl::Status status;
+  absl::StatusOr<std::vector<v1::Output>> outputs;
   WithThreads(threads, [&] {
     const CancellationScope cancellation(&cancelled_);
     const BlockPool::Scope memory(&backend_.blocks);
     const absl::Cleanup trim = [this] { backend_.blocks.Trim(); };
-    status = plan_.run(run);
+    const absl::Status status = plan_.run(run);
+    run.summary().set_clipped_samples(run.outputs().clipped());
+    outputs = status.ok() ? std::move(run.outputs()).Finish() : status;
   });
-  plan_.working_bytes = run.working_bytes();
-  GIBBS_RETURN_IF_ERROR(status);
-  run.summary().set_clipped_samples(run.outputs().clipped());
+  memory_.reserved = run.reserved_bytes();
+  GIBBS_RETURN_IF_ERROR(outputs.status());
   run.summary().set_threads(threads);
-  run.summary().set_reserved_bytes(std::ceil(fixed_bytes_ + plan_.working_bytes));
-  return JobResult{std::move(run.outputs()).Take(), std::move(run.summary())};
+  run.summary().set_reserved_bytes(std::ceil(fixed_bytes_ + memory_.reserved));
+  return JobResult{*std::move(outputs), std::move(run.summary())};
 }
 
 RunControl::Observer Session::MakeObserver() {

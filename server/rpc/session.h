@@ -87,7 +87,8 @@ class Session : public std::enable_shared_from_this<Session> {
   std::optional<Upload> upload_;
   jobs::JobPlan plan_;
   jobs::OutputSet outputs_;
-  double fixed_bytes_ = 0;  // The memory estimate, apart from the plan's.
+  jobs::WorkingMemory memory_;
+  double fixed_bytes_ = 0;  // The rest of the memory estimate.
 };
 
 }  // namespace gibbs::server

@@ -6,13 +6,14 @@
 #include "client/cli/files.h"
 #include "engine/io/codec.h"
 #include "engine/io/conversion.h"
+#include "engine/io/formats.h"
 
 namespace gibbs {
 
 // An NPY file of rows x columns [x channels]. Throws if it cannot be read.
 inline Image LoadPlanes(const std::string& path) {
   const std::string file = cli::ReadFile(path).value();
-  const io::Array array = io::DecodeFile(file, io::Content::kPicture).value();
+  const io::Array array = io::DecodeFile(file).value();
   const io::Axes axes(array.info.shape, 2);
   Image image(axes.extent, axes.channels);
   io::CopyToPlanes(array, axes, 0, axes.channels, image);

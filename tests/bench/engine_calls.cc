@@ -10,6 +10,7 @@
 
 #include "client/cli/invocation.h"
 #include "client/client.h"
+#include "engine/core/block_pool.h"
 #include "engine/core/quantile.h"
 #include "engine/mrf/solve.h"
 #include "engine/problems/denoise.h"
@@ -58,7 +59,8 @@ void TimeCommand(int repeats, int argc, char** argv) {
   if (!task.AddInputs(*invocation.command, invocation.inputs).ok()) std::abort();
   v1::OutputRequest& output = *task.job.add_outputs();
   output.set_rounded(true);
-  for (const auto& [kind, path] : task.to.outputs) output.set_format(cli::FormatOf(path).value());
+  for (const auto& [kind, path] : task.to.outputs)
+    output.set_format(static_cast<v1::Format>(io::FormatOf(path).value()));
   const Client client = Client::Open(invocation.server).value();
   client.Info().value();
   std::vector<double> calls;
@@ -114,6 +116,8 @@ void Main(const std::vector<std::string>& arguments) {
 }  // namespace gibbs
 
 int main(int argc, char** argv) {
+  gibbs::BlockPool blocks;  // As a server has.
+  const gibbs::BlockPool::Scope memory(&blocks);
   if (argc > 3 && std::string_view(argv[1]) == "call") {
     gibbs::TimeCommand(std::stoi(argv[2]), argc - 2, argv + 2);
   } else {

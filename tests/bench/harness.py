@@ -7,13 +7,14 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Iterator, Sequence, TypeVar
+from typing import Any, Callable, Iterable, Iterator, Sequence, TypeVar
 
 import cv2
 import numpy as np
 
 Result = TypeVar("Result")
 EFFORTS = ("fast", "default", "best")
+MISSED: list[str] = []
 
 
 @dataclass
@@ -100,7 +101,21 @@ def speed_row(name: str, ours: float, command: float, peer: float, note: str = "
     return peer / ours
 
 
+def held_out(paths: Iterable[Path]) -> list[Path]:
+    """The half of a set that no constant is fitted on: every second file, from the second."""
+    return sorted(paths)[1::2]
+
+
 def verdict(name: str, value: float, least: float = -math.inf, most: float = math.inf) -> None:
+    """Of a quality target. A miss fails the run."""
+    if not speed_verdict(name, value, least, most):
+        MISSED.append(name)
+
+
+def speed_verdict(name: str, value: float, least: float = -math.inf,
+                  most: float = math.inf) -> bool:
+    """Times vary too much to fail a run."""
     target = f"at least {least:g}" if least > -math.inf else f"at most {most:g}"
     outcome = "met" if least <= value <= most else "MISSED"
     print(f"  => {name}: {value:.4g} (target {target}: {outcome})", flush=True)
+    return outcome == "met"

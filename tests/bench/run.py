@@ -1,27 +1,16 @@
 """run.py BIN DATA [NAME...]: all the benchmarks, or the named ones."""
 import contextlib
+import importlib
 import sys
 import tempfile
 from pathlib import Path
 
-from deblurring import deblurring
-from denoising import denoising
-from energies import cuts, large_cut, stereo_energies
-from harness import Bench
-from interfaces import everywhere, overheads
-from inverse import superresolution, tomography
-from jpeg import jpeg
-from load import load
-from motion import flow, registration
-from photograph import large_photograph
-from segmentation import grabcut, labeling
-from stereo import large_stereo, stereo
-from tv import service, tv
+from harness import MISSED, Bench
 
-SUITES = {suite.__name__: suite for suite in (
-    tv, service, denoising, deblurring, superresolution, tomography, jpeg, large_photograph,
-    stereo_energies, cuts, large_cut, grabcut, labeling, stereo, large_stereo, flow, registration,
-    load, overheads, everywhere)}
+# Each module in this folder that has benchmarks lists them as SUITES.
+SUITES = {suite.__name__: suite for path in sorted(Path(__file__).parent.glob("*.py"))
+          if "\nSUITES = " in path.read_text() and path.stem != "run"
+          for suite in importlib.import_module(path.stem).SUITES}
 
 
 def main() -> None:
@@ -34,6 +23,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         for name in names:
             SUITES[name](bench)
+    if MISSED:
+        sys.exit("Quality targets missed: " + "; ".join(MISSED))
 
 
 if __name__ == "__main__":

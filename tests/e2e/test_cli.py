@@ -136,7 +136,7 @@ def test_ctrl_c_once_keeps_the_result_and_a_terminal_gets_a_bar(gibbs, picture):
         shown += os.read(controller, 4096)
     job.send_signal(signal.SIGINT)
     assert b"finish-requested" in job.communicate(timeout=60)[0] and job.returncode == 0
-    assert b"\rprimal-dual [" in shown and np.load("out.npy").shape == picture.shape
+    assert b"]  primal-dual  energy" in shown and np.load("out.npy").shape == picture.shape
 
 
 def test_ctrl_c_twice_cancels_and_a_killed_client_frees_the_server(gibbs, picture, start_server):

@@ -139,7 +139,8 @@ def test_georeferencing_follows_every_result(gibbs):
                 "grabcut in.tif --box 30,5,70,45 --weight 1", "stereo in.tif in.tif",
                 "flow in.tif in.tif"):
         gibbs(f"{job} -o out.tif")
-        assert geo_tags("out.tif") == geo_tags("in.tif")
+        unlabelled = {42113: "0"} if job.startswith("label") else {}
+        assert geo_tags("out.tif") == geo_tags("in.tif") | unlabelled
     for point, corner in (False, 0), (True, 1):
         save_geotiff("in.tif", GREY, point)
         gibbs("superres in.tif --scale 3 -o out.tif")
@@ -244,7 +245,7 @@ def test_nifti_keeps_its_type_and_geometry(gibbs, server, kind, order):
     np.save("in.npy", volume)
     for job, dtype in ("denoise", "i2"), ("label --classes 3", "u1"):
         gibbs(f"{job} scan -o out.nii.gz --server {server.address}")
-        gibbs(f"{job} in.npy --volume -o out.npy")
+        gibbs(f"{job} in.npy --volume --voxel-size 1.5,2,3 -o out.npy")
         result = nibabel.load("out.nii.gz")
         assert np.abs(result.get_fdata().T - np.load("out.npy")).max() < 0.51
         assert result.get_data_dtype() == dtype and result.header.get_zooms() == (1.5, 2, 3)

@@ -99,8 +99,9 @@ def test_compare_takes_all_solvers_that_fit(gibbs):
     assert "no choice of solver" in gibbs.error("compare register in.png in.png")
 
 
-def test_mistakes_list_what_is_valid(gibbs):
-    assert "--sigam is not an option of denoise, which takes --help, --sigma, " in gibbs.error(
+def test_mistakes_are_answered_with_the_nearest_name(gibbs):
+    assert "--sigam is not an option of denoise; did you mean --sigma?" in gibbs.error(
         "denoise in.png --sigam 3 -o out.png")
-    assert "denoize is not a command of gibbs, which takes denoise, deblur" in gibbs.error(
+    assert "which takes --help, --sigma, " in gibbs.error("denoise in.png --xylophone -o out.png")
+    assert "denoize is not a command of gibbs; did you mean denoise?" in gibbs.error(
         "denoize in.png -o out.png")

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "engine/io/calibration.h"
-#include "engine/io/codec.h"
+#include "engine/io/formats/text_matrix.h"
 #include "proto/transport.h"
 #include "server/rpc/access.h"
 
@@ -13,9 +13,8 @@ namespace gibbs {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string text(reinterpret_cast<const char*>(data), size);
   io::ReadCalibration(text, {640, 480}).IgnoreError();
-  if (io::ProbeFile(text, io::Content::kPicture).status().message() ==
-      "not a PNG, JPEG or NPY file")
-    io::DecodeFile(text, io::Content::kMatrix).IgnoreError();
+  io::CatchCodecError("text", [&] { return io::ReadTextMatrix(text); }).IgnoreError();
+  io::CleanXmp(text, false);
   if (const absl::StatusOr<server::Access> access = server::Access::Create({.tokens = text});
       access.ok())
     access->Identify(text, "", text).IgnoreError();

@@ -26,7 +26,8 @@ def _file_bytes(name: str, value: Input) -> memoryview:
                          "value is understood, or array.filled() and a mask")
     file = io.BytesIO()
     np.save(file, np.asarray(value), allow_pickle=False)
-    return file.getbuffer()
+    # A view of the file itself would keep it from closing while a traceback holds the view.
+    return memoryview(file.getvalue())
 
 
 def _choose(name: str, field: schema.Field, value: str) -> int:

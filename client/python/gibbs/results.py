@@ -10,7 +10,7 @@ from . import schema
 
 @dataclass(frozen=True)
 class Progress:
-    """A measurement of the best solution so far. `fraction` is of the stage, from 0 to 1."""
+    """A measurement within a stage. `fraction` is of that stage, and `job_fraction` of the job."""
     stage: str
     fraction: float
     iteration: int
@@ -19,6 +19,8 @@ class Progress:
     data_energy: float
     prior_energy: float
     lower_bound: Optional[float]
+    stage_index: int = 0
+    job_fraction: float = 0
 
 
 class Bar(Protocol):
@@ -62,8 +64,11 @@ def _result(array: np.ndarray, summary: dict[str, Any], outputs: dict[str, Any])
 
 
 def _plain(field: schema.Field, value: Any) -> Any:
+    """MessageToDict's second parameter, which keeps zeros, changed its name in protobuf 5."""
+    if field.message_type == field.containing_type:
+        return _flatten(value)
     if field.message_type:
-        return json_format.MessageToDict(value, preserving_proto_field_name=True)
+        return json_format.MessageToDict(value, True, preserving_proto_field_name=True)
     return schema.short_name(field.enum_type, value) if field.enum_type else value
 
 
@@ -89,7 +94,7 @@ def _show(progress: Progress, watcher: Watcher) -> None:
     else:
         watcher.total = 100
         watcher.set_postfix_str(f"{progress.stage}, energy {progress.energy:.6g}", refresh=False)
-        watcher.update(round(100 * progress.fraction) - watcher.n)
+        watcher.update(round(100 * progress.job_fraction) - watcher.n)
 
 
 def _decode(name: str, output: schema.Message, data: np.ndarray) -> Any:

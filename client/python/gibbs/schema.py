@@ -18,7 +18,9 @@ JOB = _CLASSES["gibbs.v1.Job"].DESCRIPTOR
 
 
 def short_name(enum: Any, number: int) -> str:
-    """PRIOR_TV_ANISOTROPIC is "tv-anisotropic"."""
+    """PRIOR_TV_ANISOTROPIC is "tv-anisotropic". A newer server's value is its number, as text."""
+    if number not in enum.values_by_number:
+        return str(number)
     prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
     return str(enum.values_by_number[number].name).removeprefix(prefix).lower().replace("_", "-")
 

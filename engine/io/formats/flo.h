@@ -1,17 +1,19 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <string>
 
-#include "engine/io/array.h"
+#include "engine/io/codec.h"
 
 namespace gibbs::io {
 
-// Of Middlebury's .flo. Rows of little-endian floats follow from the top down, with u and v.
-inline std::string FloHeader(const Shape& shape) {
+// Middlebury's .flo: rows of little-endian floats from the top down, with u and v.
+inline std::string WriteFlo(Raster raster) {
+  const Shape& shape = raster.info.shape;
   const std::array size = {static_cast<int32_t>(shape[1]), static_cast<int32_t>(shape[0])};
-  return "PIEH" + std::string(reinterpret_cast<const char*>(size.data()), sizeof(size));
+  raster.samples.insert(
+      0, "PIEH" + std::string(reinterpret_cast<const char*>(size.data()), sizeof(size)));
+  return std::move(raster.samples);
 }
 
 }  // namespace gibbs::io

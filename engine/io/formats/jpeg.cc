@@ -15,23 +15,25 @@ void InkToRgb(const std::vector<uint8_t>& inks, uint8_t* rgb) {
 
 }  // namespace
 
-Array ReadJpeg(std::string_view file, Content /*content*/, bool pixels) {
-  JpegReader reader(file);
+Array ReadJpeg(std::string_view file, const ReadOptions& options) {
+  JpegReader reader(file, options.max_jpeg_scans);
   const bool cmyk = reader->out_color_space == JCS_CMYK;
   if (reader->out_color_space == JCS_UNKNOWN) {
     throw CodecError(reader->num_components, " components are neither grey, colour nor CMYK");
   }
-  Array array{{.spatial_rank = 2, .lossy = true}};
+  Array array{{.lossy = true}};
   array.info.shape = {reader->image_height, reader->image_width};
   if (reader->num_components > 1) array.info.shape.push_back(3);
+  array.info.axes = PictureAxes(array.info.shape);
   // A progressive file keeps all its 16-bit coefficients.
   array.info.decoder_bytes = array.info.Bytes() + 2.0 * reader->num_components *
                                                       (reader->image_height + 64) *
                                                       (reader->image_width + 32);
-  if (pixels) {
+  Metadata metadata = reader.ReadMetadata();
+  if (options.pixels) {
     array = Array::Allocate(array.info);
-    array.metadata = reader.ReadMetadata();
     jpeg_start_decompress(reader.get());
+    reader.RequireAllScans();
     std::vector<uint8_t> inks(cmyk ? size_t{4} * reader->image_width : 0);
     while (reader->output_scanline < reader->output_height) {
       uint8_t* row = array.storage.data() + reader->output_scanline * array.strides[0];
@@ -40,7 +42,8 @@ Array ReadJpeg(std::string_view file, Content /*content*/, bool pixels) {
       InkToRgb(inks, row);
     }
   }
-  ApplyOrientation(reader.Orientation(), array);
+  array.metadata = std::move(metadata);
+  ApplyOrientation(array.metadata.exif.orientation, array);
   return array;
 }
 

@@ -1,18 +1,18 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "engine/io/codec.h"
 
 namespace gibbs::io {
 
-inline constexpr std::string_view kJpegSignature = "\xff\xd8\xff";
+inline bool IsJpeg(std::string_view file) { return file.starts_with("\xff\xd8\xff"); }
 
 // Grey or RGB; CMYK is converted. A file with missing or damaged image data is an error.
-Array ReadJpeg(std::string_view file, Content content, bool pixels);
+Array ReadJpeg(std::string_view file, const ReadOptions& options);
 
-// At quality 95, without subsampling. `samples` are dense: 1 or 3 channels of uint8.
-std::string EncodeJpeg(const ArrayInfo& info, std::string_view samples, const Metadata& metadata);
-
-// For the whole process.
-void LimitJpegScans(int most);
+// Without subsampling, by default at quality 95.
+std::string WriteJpeg(Raster raster);
 
 }  // namespace gibbs::io

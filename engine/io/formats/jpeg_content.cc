@@ -18,8 +18,8 @@ JpegComponent ReadComponent(JpegReader& reader, int index, jvirt_barray_ptr coef
                                           reader->max_v_samp_factor / info.v_samp_factor}};
   auto& [levels, steps] = component.blocks;
   std::copy_n(info.quant_table->quantval, kBlockSize, steps.begin());
-  if (std::ranges::min(steps) == 0)
-    throw CodecError("quantisation table ", info.quant_tbl_no, " has a step of 0");
+  // A plain decoder makes 0 of every coefficient whose step is 0.
+  std::ranges::replace(steps, 0.0F, 1.0F);
   levels = Planes<int16_t>(
       {static_cast<int>(info.width_in_blocks), static_cast<int>(info.height_in_blocks)},
       kBlockSize);
@@ -28,6 +28,7 @@ JpegComponent ReadComponent(JpegReader& reader, int index, jvirt_barray_ptr coef
     const JBLOCK* blocks = *reader->mem->access_virt_barray(
         reinterpret_cast<j_common_ptr>(reader.get()), coefficients, row, 1, FALSE);
     for (int frequency = 0; frequency < kBlockSize; ++frequency) {
+      if (info.quant_table->quantval[frequency] == 0) continue;
       int16_t* to = levels.Row(row, frequency);
       for (int x = 0; x < levels.width(); ++x) to[x] = blocks[x][frequency];
     }
@@ -37,16 +38,17 @@ JpegComponent ReadComponent(JpegReader& reader, int index, jvirt_barray_ptr coef
 
 }  // namespace
 
-absl::StatusOr<JpegFile> ReadJpegContent(std::string_view file) {
-  return CatchCodecError("JPEG", [file] {
-    JpegReader reader(file);
+absl::StatusOr<JpegFile> ReadJpegContent(std::string_view file, const ReadOptions& options) {
+  return CatchCodecError("JPEG", [&] {
+    JpegReader reader(file, options.max_jpeg_scans);
     JpegFile result{
         {.extent = {static_cast<int>(reader->image_width), static_cast<int>(reader->image_height)},
          .luma_and_chroma =
              reader->jpeg_color_space == JCS_YCbCr || reader->jpeg_color_space == JCS_YCCK},
-        reader.Orientation(),
+
         reader.ReadMetadata()};
     const jvirt_barray_ptr* coefficients = jpeg_read_coefficients(reader.get());
+    reader.RequireAllScans();
     for (int index = 0; index < reader->num_components; ++index) {
       result.content.components.push_back(ReadComponent(reader, index, coefficients[index]));
     }

@@ -23,11 +23,23 @@ struct Destination : jpeg_destination_mgr {
   std::string file;
 };
 
+// Leaves out what is empty, or too long for one APP1 segment.
+void WriteSegment(std::string_view prefix, const std::string& content,
+                  jpeg_compress_struct& encoder) {
+  constexpr size_t kMostBytes = 65533;
+  const std::string segment = std::string(prefix) + content;
+  if (content.empty() || segment.size() > kMostBytes) return;
+  jpeg_write_marker(&encoder, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(segment.data()),
+                    segment.size());
+}
+
 }  // namespace
 
-std::string EncodeJpeg(const ArrayInfo& info, std::string_view samples, const Metadata& metadata) {
-  const Meaning& meaning = metadata.meaning;
-  constexpr int kQuality = 95;
+std::string WriteJpeg(Raster raster) {
+  constexpr int kDefaultQuality = 95;
+  const ArrayInfo& info = raster.info;
+  const Metadata& metadata = raster.metadata;
+  std::string& samples = raster.samples;
   jpeg_error_mgr errors{};
   jpeg_compress_struct encoder{.err = jpeg_std_error(&errors)};
   errors.error_exit = ThrowJpegError;
@@ -42,22 +54,24 @@ std::string EncodeJpeg(const ArrayInfo& info, std::string_view samples, const Me
   encoder.input_components = info.shape.size() > 2 ? static_cast<int>(info.shape[2]) : 1;
   encoder.in_color_space = encoder.input_components == 3 ? JCS_RGB : JCS_GRAYSCALE;
   jpeg_set_defaults(&encoder);
-  jpeg_set_quality(&encoder, kQuality, TRUE);
+  jpeg_set_quality(&encoder, raster.quality.value_or(kDefaultQuality), TRUE);
   encoder.comp_info[0].h_samp_factor = encoder.comp_info[0].v_samp_factor = 1;
-  if (const Resolution stored = metadata.place.resolution.In(Resolution::kInch);
+  if (const Resolution stored = metadata.geometry.resolution.In(Resolution::kInch);
       stored.Fits(UINT16_MAX)) {
     encoder.density_unit = stored.unit;
     encoder.X_density = std::lround(stored.x);
     encoder.Y_density = std::lround(stored.y);
   }
   jpeg_start_compress(&encoder, TRUE);
-  if (!meaning.profile.empty()) {
-    jpeg_write_icc_profile(&encoder, reinterpret_cast<const JOCTET*>(meaning.profile.data()),
-                           meaning.profile.size());
+  WriteSegment(kExifPrefix, metadata.exif.Encode(), encoder);
+  WriteSegment(kXmpPrefix, metadata.xmp, encoder);
+  if (const std::string& profile = metadata.photometric.profile; !profile.empty()) {
+    jpeg_write_icc_profile(&encoder, reinterpret_cast<const JOCTET*>(profile.data()),
+                           profile.size());
   }
   for (size_t at = 0; at < samples.size(); at += samples.size() / info.shape[0]) {
     ThrowIfCancelled();
-    auto* row = reinterpret_cast<JSAMPROW>(const_cast<char*>(&samples[at]));
+    auto* row = reinterpret_cast<JSAMPROW>(&samples[at]);
     jpeg_write_scanlines(&encoder, &row, 1);
   }
   jpeg_finish_compress(&encoder);

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/core/cancellation.h"
+#include "engine/core/parallel.h"
 #include "engine/io/orientation.h"
 
 namespace gibbs::io {
@@ -78,52 +78,81 @@ Array ReadFloats(Words& words, ArrayInfo info) {
   return array;
 }
 
+bool IsOfKind(std::string_view file, std::string_view kinds) {
+  return file.size() >= 8 && file[0] == 'P' && kinds.find(file[1]) != std::string_view::npos &&
+         (absl::ascii_isspace(file[2]) || file[2] == '#');
+}
+
+std::string WithHeader(const char* kind, absl::string_view white, Raster raster) {
+  const Shape& shape = raster.info.shape;
+  raster.samples.insert(0, absl::StrCat(kind, "\n", shape[1], " ", shape[0], "\n", white, "\n"));
+  return std::move(raster.samples);
+}
+
 }  // namespace
 
-Array ReadNetpbm(std::string_view file, Content content, bool pixels) {
+bool IsPgm(std::string_view file) { return IsOfKind(file, "1245"); }
+bool IsPpm(std::string_view file) { return IsOfKind(file, "36"); }
+bool IsPfm(std::string_view file) { return IsOfKind(file, "fF"); }
+
+Array ReadNetpbm(std::string_view file, const ReadOptions& options) {
   const char kind = file[1];
   Words words(file.substr(2));
   const int width = words.Whole("its width", 1, INT32_MAX);
-  ArrayInfo info{.shape = {words.Whole("its height", 1, INT32_MAX), width}, .spatial_rank = 2};
+  ArrayInfo info{.shape = {words.Whole("its height", 1, INT32_MAX), width}};
   if (kind == '3' || kind == '6' || kind == 'F') info.shape.push_back(3);
+  info.axes = PictureAxes(info.shape);
   if (kind == 'f' || kind == 'F') return ReadFloats(words, std::move(info));
 
   const bool bitmap = kind == '1' || kind == '4';  // There, 1 is black.
   const int white = bitmap ? 1 : words.Whole("its greatest value", 1, 65535);
   if (white > 255) info.type = SampleType::kUint16;
-  const double gain = white < 255 && ShowsColours(content) ? 255.0 / white : 1;
+  const double gain = white < 255 && ShowsColours(options.content) ? 255.0 / white : 1;
   const int64_t pitch = DivideRoundingUp<int64_t>(width, 8);
   const std::string_view raster =
       kind <= '3'
           ? ""
           : words.Raster(bitmap ? static_cast<double>(pitch * info.shape[0]) : info.Bytes());
+  const auto with_white = [white](Array array) {
+    if (white > 255) array.metadata.photometric.white = white;
+    return array;
+  };
   if (kind >= '5' && gain == 1) {
     Array array = Array::View(std::move(info), raster.data());
     array.big_endian = white > 255;
-    return array;
+    return with_white(std::move(array));
   }
   info.decoder_bytes = info.Bytes();
-  if (!pixels) return {std::move(info)};
+  if (!options.pixels) return {std::move(info)};
   int64_t at = -1;
-  return Gather(std::move(info), gain, [&] {
+  return with_white(Gather(std::move(info), gain, [&] {
     ++at;
     if (kind == '1') return 1 - words.Whole("a sample", 0, 1, 1);
     if (kind <= '3') return words.Whole("a sample", 0, white);
     if (kind == '4')
       return ~raster[at / width * pitch + at % width / 8] >> (7 - at % width % 8) & 1;
     return std::min<int>(white, static_cast<uint8_t>(raster[at]));
-  });
+  }));
 }
 
-std::string NetpbmHeader(const ArrayInfo& info) {
-  const bool colour = info.shape.size() > 2 && info.shape[2] == 3;
-  const bool real = IsFloat(info.type);
-  return absl::StrCat(real ? (colour ? "PF" : "Pf") : (colour ? "P6" : "P5"), "\n", info.shape[1],
-                      " ", info.shape[0], "\n",
-                      real                              ? "-1.0"
-                      : info.type == SampleType::kUint8 ? "255"
-                                                        : "65535",
-                      "\n");
+std::string WriteNetpbm(Raster raster) {
+  const bool words = raster.info.type == SampleType::kUint16;
+  if (words) SwapBytePairs(raster.samples);
+  const int white = words ? raster.metadata.photometric.white.value_or(65535) : 255;
+  const char* kind = Axes(raster.info).channels == 3 ? "P6" : "P5";
+  return WithHeader(kind, absl::StrCat(white), std::move(raster));
+}
+
+std::string WritePfm(Raster raster) {
+  const Axes axes(raster.info);
+  const int rows = axes.extent.height;
+  const auto row_at = [&, line = std::ssize(raster.samples) / rows](int row) {
+    return raster.samples.data() + row * line;
+  };
+  ForEachRow({axes.extent.width, rows / 2}, 1, [&](int row) {  // The bottom row comes first.
+    std::swap_ranges(row_at(row), row_at(row + 1), row_at(rows - 1 - row));
+  });
+  return WithHeader(axes.channels == 3 ? "PF" : "Pf", "-1.0", std::move(raster));
 }
 
 }  // namespace gibbs::io

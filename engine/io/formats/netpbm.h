@@ -1,14 +1,22 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "engine/io/codec.h"
 
 namespace gibbs::io {
 
-// PBM, PGM and PPM, binary or text; and PFM, whose scale gives only the byte order.
-Array ReadNetpbm(std::string_view file, Content content, bool pixels);
+// A bitmap, PBM, counts as a PGM.
+bool IsPgm(std::string_view file);
+bool IsPpm(std::string_view file);
+bool IsPfm(std::string_view file);
 
-// What precedes the samples of 1 or 3 channels: big-endian integers from the top row down or, for
-// PFM, little-endian floats from the bottom up.
-std::string NetpbmHeader(const ArrayInfo& info);
+// Any of those, binary or text. PFM's scale gives only the byte order.
+Array ReadNetpbm(std::string_view file, const ReadOptions& options);
+
+// Binary PGM or PPM, with the greatest value that the input had.
+std::string WriteNetpbm(Raster raster);
+std::string WritePfm(Raster raster);
 
 }  // namespace gibbs::io

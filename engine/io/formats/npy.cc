@@ -54,7 +54,7 @@ SampleType ParseType(absl::string_view value) {
 
 }  // namespace
 
-Array ReadNpy(std::string_view file, Content content, bool /*pixels*/) {
+Array ReadNpy(std::string_view file, const ReadOptions& options) {
   constexpr size_t kLengthAt = 8;
   if (file.size() < kLengthAt + 4) throw CodecError("the file is cut short");
   const size_t length_bytes = file[6] == 1 ? 2 : 4;
@@ -69,7 +69,7 @@ Array ReadNpy(std::string_view file, Content content, bool /*pixels*/) {
 
   const absl::string_view type = ValueOf(header, "descr");
   const absl::string_view code = type.substr(std::min<size_t>(2, type.size()));
-  const bool complex = content == Content::kComplex &&
+  const bool complex = options.content == Content::kComplex &&
                        (absl::StartsWith(code, "c8") || absl::StartsWith(code, "c16"));
   ArrayInfo info{!complex         ? ParseType(type)
                  : code[1] == '8' ? SampleType::kFloat32
@@ -93,7 +93,14 @@ Array ReadNpy(std::string_view file, Content content, bool /*pixels*/) {
   return array;
 }
 
-std::string NpyHeader(const ArrayInfo& info) {
+std::string WriteRaw(Raster raster) {
+  if (!raster.array_order.empty()) Rearrange(raster.array_order, raster.info, raster.samples);
+  return std::move(raster.samples);
+}
+
+std::string WriteNpy(Raster raster) {
+  if (!raster.array_order.empty()) Rearrange(raster.array_order, raster.info, raster.samples);
+  const ArrayInfo& info = raster.info;
   constexpr size_t kPrefixBytes = 10;
   std::string text = absl::StrCat("{'descr': '", SampleBytes(info.type) == 1 ? "|" : "<",
                                   kTypeCodes.at(static_cast<int>(info.type) - 1),
@@ -101,8 +108,10 @@ std::string NpyHeader(const ArrayInfo& info) {
                                   absl::StrJoin(info.shape, ", "), ",), }");
   text.resize(RoundUp<size_t>(kPrefixBytes + text.size() + 1, 64) - kPrefixBytes, ' ');
   text.back() = '\n';
-  return std::string(kNpySignature) + '\x01' + '\0' + static_cast<char>(text.size() % 256) +
-         static_cast<char>(text.size() / 256) + text;
+  raster.samples.insert(0, std::string("\x93NUMPY\x01") + '\0' +
+                               static_cast<char>(text.size() % 256) +
+                               static_cast<char>(text.size() / 256) + text);
+  return std::move(raster.samples);
 }
 
 }  // namespace gibbs::io

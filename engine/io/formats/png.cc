@@ -22,11 +22,37 @@ void ReadBytes(png_structp png, png_bytep to, size_t count) {
   rest.remove_prefix(count);
 }
 
-int Orientation(png_structp png, png_infop header) {
-  png_bytep exif = nullptr;
-  png_uint_32 size = 0;
-  png_get_eXIf_1(png, header, &size, &exif);
-  return ExifOrientation({reinterpret_cast<const char*>(exif), size});
+uint32_t BigEndian(std::string_view bytes) {
+  uint32_t number = 0;
+  for (const char byte : bytes.substr(0, 4)) number = number << 8 | static_cast<uint8_t>(byte);
+  return number;
+}
+
+// libpng sees the chunks after the image data only once it has decoded that, and EXIF may be one.
+Metadata ReadChunks(std::string_view file) {
+  constexpr size_t kSignatureBytes = 8;
+  constexpr size_t kFrameBytes = 12;  // A chunk's length, name and checksum.
+  constexpr size_t kLongestColourChunk = 32;
+  Metadata metadata;
+  std::string_view exif;
+  std::string_view xmp;
+  for (size_t at = kSignatureBytes; at + kFrameBytes <= file.size();) {
+    const std::string_view name = file.substr(at + 4, 4);
+    const std::string_view data = file.substr(at + 8, BigEndian(file.substr(at)));
+    at += kFrameBytes + data.size();
+    if (name == "IEND") break;
+    if (name == "acTL" && BigEndian(data) > 1)
+      throw CodecError("it is an animation; save each frame on its own, as ffmpeg can");
+    if (name == "eXIf" && exif.empty()) exif = data;
+    if (name == "iTXt" && data.starts_with(kXmpTextPrefix))
+      xmp = data.substr(kXmpTextPrefix.size());
+    if ((name == "gAMA" || name == "cHRM" || name == "sRGB" || name == "cICP") &&
+        data.size() <= kLongestColourChunk)
+      metadata.photometric.png_chunks[std::string(name)] = data;
+  }
+  metadata.exif = Exif::Read(exif);
+  metadata.xmp = xmp.substr(0, kMaxProfileBytes);
+  return metadata;
 }
 
 void Handle(png_structp png, int how, std::initializer_list<const char*> chunks) {
@@ -43,27 +69,19 @@ Resolution ReadResolution(png_structp png, png_infop header) {
   return {static_cast<double>(x), static_cast<double>(y)};
 }
 
-Meaning ReadMeaning(png_structp png, png_infop header) {
-  Meaning meaning;
+std::string ReadProfile(png_structp png, png_infop header) {
   png_charp name = nullptr;
   int compression = 0;
   png_bytep profile = nullptr;
   png_uint_32 size = 0;
-  if (png_get_iCCP(png, header, &name, &compression, &profile, &size) != 0)
-    meaning.profile.assign(profile, profile + size);
-  png_unknown_chunkp chunks = nullptr;
-  for (int index = png_get_unknown_chunks(png, header, &chunks); index-- > 0;) {
-    const png_unknown_chunk& chunk = chunks[index];
-    if (constexpr size_t kLongest = 32; chunk.size <= kLongest)
-      meaning.png_chunks[reinterpret_cast<const char*>(chunk.name)].assign(chunk.data,
-                                                                           chunk.data + chunk.size);
-  }
-  return meaning;
+  if (png_get_iCCP(png, header, &name, &compression, &profile, &size) == 0) return "";
+  return {profile, profile + size};
 }
 
 }  // namespace
 
-Array ReadPng(std::string_view file, Content content, bool pixels) {
+Array ReadPng(std::string_view file, const ReadOptions& options) {
+  Metadata metadata = ReadChunks(file);
   png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, Fail, IgnoreWarning);
   png_infop header = png_create_info_struct(png);
   const absl::Cleanup release = [&] { png_destroy_read_struct(&png, &header, nullptr); };
@@ -72,13 +90,13 @@ Array ReadPng(std::string_view file, Content content, bool pixels) {
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // The server has its own.
   // Compressed chunks could be made to take long.
   Handle(png, PNG_HANDLE_CHUNK_NEVER, {"zTXt", "iTXt"});
-  if (!pixels) Handle(png, PNG_HANDLE_CHUNK_NEVER, {"iCCP"});
+  if (!options.pixels) Handle(png, PNG_HANDLE_CHUNK_NEVER, {"iCCP"});
   png_set_chunk_malloc_max(png, kMaxProfileBytes);
   png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
-  Handle(png, PNG_HANDLE_CHUNK_ALWAYS, {"gAMA", "cHRM", "sRGB"});  // As they are, for the outputs.
+  Handle(png, PNG_HANDLE_CHUNK_NEVER, {"gAMA", "cHRM", "sRGB", "eXIf"});  // Read above.
   png_read_info(png, header);
 
-  const bool expand = ShowsColours(content);
+  const bool expand = ShowsColours(options.content);
   const int color = png_get_color_type(png, header);
   const bool transparent = expand && png_get_valid(png, header, PNG_INFO_tRNS) != 0;
   const int channels =
@@ -90,16 +108,17 @@ Array ReadPng(std::string_view file, Content content, bool pixels) {
   info.shape = {png_get_image_height(png, header), png_get_image_width(png, header)};
   if (channels > 1) info.shape.push_back(channels);
   info.has_alpha = channels % 2 == 0;
-  info.spatial_rank = 2;
+  info.axes = PictureAxes(info.shape);
   info.decoder_bytes = info.Bytes() + 2 * info.Bytes() / static_cast<double>(info.shape[0]);
 
-  if (pixels) {
+  if (options.pixels) {
     expand ? png_set_expand(png) : png_set_packing(png);
     png_set_swap(png);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, header);
     array = Array::Allocate(info);
-    array.metadata = {ReadMeaning(png, header), {ReadResolution(png, header)}};
+    metadata.photometric.profile = ReadProfile(png, header);
+    metadata.geometry.resolution = ReadResolution(png, header);
     if (std::cmp_not_equal(png_get_rowbytes(png, header), array.strides[0])) {
       throw CodecError("its transparency does not fit its colour type");
     }
@@ -110,7 +129,8 @@ Array ReadPng(std::string_view file, Content content, bool pixels) {
       }
     }
   }
-  ApplyOrientation(Orientation(png, header), array);
+  array.metadata = std::move(metadata);
+  ApplyOrientation(array.metadata.exif.orientation, array);
   return array;
 }
 

@@ -1,7 +1,5 @@
 #include <absl/cleanup/cleanup.h>
-#include <isa-l/igzip_lib.h>
 #include <png.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -9,20 +7,12 @@
 
 #include "engine/core/large_string.h"
 #include "engine/core/parallel.h"
+#include "engine/io/conversion.h"
+#include "engine/io/formats/deflate.h"
 #include "engine/io/formats/png.h"
 
 namespace gibbs::io {
 namespace {
-
-// libpng deflates on one thread, so the image data is made here: in bands that ISA-L compresses
-// side by side, each ending on a whole byte.
-constexpr size_t kBandBytes = 1 << 18;
-
-struct Band {
-  std::string deflated;
-  uint32_t adler = 1;
-  size_t size = 0;
-};
 
 // Bytes from `start` on of the filtered rows: each is a type, then its difference from the one
 // above.
@@ -43,44 +33,6 @@ void Filter(std::string_view samples, size_t row_bytes, size_t start, size_t cou
   }
 }
 
-// The bytes must depend on the input alone. ISA-L 2.30 reads state that its own set-up leaves as it
-// was, and at level 1 it hashes the state's address.
-Band Deflate(uint8_t* bytes, size_t size, bool last) {
-  const auto stream = std::make_unique<isal_zstream>();
-  Buffer<uint8_t> tables(ISAL_DEF_LVL3_DEFAULT);
-  Buffer<uint8_t> out(size + size / 64 + 1024);
-  isal_deflate_stateless_init(stream.get());
-  stream->level = 3;
-  stream->level_buf = tables.data();
-  stream->level_buf_size = tables.size();
-  stream->next_in = bytes;
-  stream->avail_in = size;
-  stream->next_out = out.data();
-  stream->avail_out = out.size();
-  stream->flush = FULL_FLUSH;
-  stream->end_of_stream = last ? 1 : 0;
-  if (isal_deflate_stateless(stream.get()) != COMP_OK) throw CodecError("deflating failed");
-  return {{out.data(), stream->next_out}, isal_adler32(1, bytes, size), size};
-}
-
-// The pieces of one zlib stream.
-std::vector<Band> DeflateRows(std::string_view samples, size_t rows) {
-  const size_t total = samples.size() + rows;
-  std::vector<Band> bands(DivideRoundingUp(total, kBandBytes));
-  ParallelFor(static_cast<int>(bands.size()), [&](int index) {
-    const size_t start = index * kBandBytes;
-    Buffer<uint8_t> filtered(std::min(kBandBytes, total - start));
-    Filter(samples, samples.size() / rows, start, filtered.size(), filtered.data());
-    bands[index] = Deflate(filtered.data(), filtered.size(), index + 1 == std::ssize(bands));
-  });
-  uLong adler = 1;
-  for (const Band& band : bands)
-    adler = adler32_combine(adler, band.adler, static_cast<z_off_t>(band.size));
-  bands.front().deflated.insert(0, "\x78\x01");
-  for (const int shift : {24, 16, 8, 0}) bands.back().deflated += static_cast<char>(adler >> shift);
-  return bands;
-}
-
 void SetResolution(Resolution centimetres, png_structp png, png_infop header) {
   const bool metric = centimetres.unit != Resolution::kNone;
   const double gain = metric ? 100 : 1;
@@ -92,9 +44,18 @@ void SetResolution(Resolution centimetres, png_structp png, png_infop header) {
 
 }  // namespace
 
-std::string EncodePng(const ArrayInfo& info, std::string_view samples, const Metadata& metadata) {
-  const Meaning& meaning = metadata.meaning;
-  std::vector<Band> bands = DeflateRows(samples, info.shape[0]);
+std::string WritePng(Raster raster) {
+  const ArrayInfo& info = raster.info;
+  const Metadata& metadata = raster.metadata;
+  const Photometric& photometric = metadata.photometric;
+  if (info.type == SampleType::kUint16) SwapBytePairs(raster.samples);
+  const std::string_view samples = raster.samples;
+  const auto rows = static_cast<size_t>(info.shape[0]);
+  // libpng would deflate on one thread.
+  std::vector<std::string> pieces =
+      Deflate(samples.size() + rows, Wrapper::kZlib, [&](size_t start, size_t count, uint8_t* to) {
+        Filter(samples, samples.size() / rows, start, count, to);
+      });
   png_structp png = png_create_write_struct(
       PNG_LIBPNG_VER_STRING, nullptr,
       [](png_structp /*png*/, const char* message) { throw CodecError(message); },
@@ -103,8 +64,8 @@ std::string EncodePng(const ArrayInfo& info, std::string_view samples, const Met
   const absl::Cleanup release = [&] { png_destroy_write_struct(&png, &header); };
   if (header == nullptr) throw std::bad_alloc();
   std::string file;
-  size_t size = meaning.profile.size() + 1024;
-  for (const Band& band : bands) size += band.deflated.size() + 12;
+  size_t size = photometric.profile.size() + metadata.xmp.size() + (1 << 17);
+  for (const std::string& piece : pieces) size += piece.size() + 12;
   ReserveLarge(file, size);
   png_set_write_fn(
       png, &file,
@@ -121,20 +82,30 @@ std::string EncodePng(const ArrayInfo& info, std::string_view samples, const Met
   png_set_IHDR(png, header, info.shape[1], info.shape[0], 8 * SampleBytes(info.type),
                kColorTypes.at(info.shape.size() > 2 ? info.shape[2] - 1 : 0), PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  if (!meaning.profile.empty()) {
+  if (!photometric.profile.empty()) {
     png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
     png_set_iCCP(png, header, "ICC profile", PNG_COMPRESSION_TYPE_BASE,
-                 reinterpret_cast<png_const_bytep>(meaning.profile.data()), meaning.profile.size());
+                 reinterpret_cast<png_const_bytep>(photometric.profile.data()),
+                 photometric.profile.size());
   }
-  SetResolution(metadata.place.resolution.In(Resolution::kCentimetre), png, header);
+  SetResolution(metadata.geometry.resolution.In(Resolution::kCentimetre), png, header);
+  if (const auto no_data =
+          photometric.no_data ? StoredAs(info.type, *photometric.no_data) : std::nullopt;
+      no_data && Axes(info).channels % 2 == 1) {
+    const auto value = static_cast<png_uint_16>(*no_data);
+    png_color_16 transparent{.red = value, .green = value, .blue = value, .gray = value};
+    png_set_tRNS(png, header, nullptr, 0, &transparent);  // As GDAL marks it.
+  }
   png_write_info(png, header);
   const auto write = [png](const char* name, std::string_view data) {
     ThrowIfCancelled();
     png_write_chunk(png, reinterpret_cast<png_const_bytep>(name),
                     reinterpret_cast<png_const_bytep>(data.data()), data.size());
   };
-  for (const auto& [name, data] : meaning.png_chunks) write(name.c_str(), data);
-  for (Band& band : bands) write("IDAT", std::exchange(band, {}).deflated);
+  for (const auto& [name, data] : photometric.png_chunks) write(name.c_str(), data);
+  if (const std::string exif = metadata.exif.Encode(); !exif.empty()) write("eXIf", exif);
+  if (!metadata.xmp.empty()) write("iTXt", std::string(kXmpTextPrefix) + metadata.xmp);
+  for (std::string& piece : pieces) write("IDAT", std::exchange(piece, {}));
   write("IEND", "");
   return file;
 }

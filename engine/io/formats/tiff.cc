@@ -5,10 +5,10 @@
 #include <cstring>
 #include <limits>
 
-#include "engine/core/large_string.h"
 #include "engine/core/parallel.h"
 #include "engine/io/conversion.h"
-#include "engine/io/formats/tiff_pages.h"
+#include "engine/io/formats/tiff_colours.h"
+#include "engine/io/formats/tiff_stack.h"
 #include "engine/io/orientation.h"
 
 namespace gibbs::io {
@@ -30,21 +30,21 @@ void Unpack(const uint8_t* from, int bits, int64_t count, uint8_t* to) {
 }
 
 // GDAL leaves out blocks that hold only the no-data value, or else only zeros.
-void FillBlank(SampleType type, double blank, int64_t count, uint8_t* to) {
+void FillBlank(SampleType type, long double blank, int64_t count, uint8_t* to) {
   if (blank == 0) return;
+  const std::optional<long double> stored = StoredAs(type, blank);
   VisitSampleType(type, [&]<class Sample>(Sample /*zero*/) {
     if constexpr (!std::is_class_v<Sample>) {
-      const auto exact = static_cast<long double>(blank);
-      if (std::is_floating_point_v<Sample> || (exact >= std::numeric_limits<Sample>::lowest() &&
-                                               exact <= std::numeric_limits<Sample>::max()))
-        return void(std::fill_n(reinterpret_cast<Sample*>(to), count, static_cast<Sample>(blank)));
+      if (stored)
+        return void(
+            std::fill_n(reinterpret_cast<Sample*>(to), count, static_cast<Sample>(*stored)));
     }
     throw CodecError("it leaves blocks out, but its samples cannot hold its no-data value");
   });
 }
 
 // A page's samples go to `to` as planes of rows, where a row has all channels or one, as stored.
-void ReadBlock(TiffFile& tiff, const TiffPage& page, int64_t index, double blank,
+void ReadBlock(TiffFile& tiff, const TiffPage& page, int64_t index, long double blank,
                Buffer<uint8_t>& scratch, uint8_t* to) {
   const auto& [offset, samples, blocks] = page;
   int damaged = 0;
@@ -73,8 +73,15 @@ void ReadBlock(TiffFile& tiff, const TiffPage& page, int64_t index, double blank
   }
 }
 
+// For pages whose channels follow each other whole.
+void ViewAsPlanar(Array& array) {
+  const Shape& shape = array.info.shape;
+  const int64_t size = array.strides[3];
+  array.strides = {array.strides[0], size * shape[2], size, array.strides[0] / shape[3]};
+}
+
 // Pages x rows x columns x channels, as they are stored.
-Array ReadStored(std::string_view file, const std::vector<TiffPage>& pages, double blank) {
+Array ReadStored(std::string_view file, const std::vector<TiffPage>& pages, long double blank) {
   const TiffSamples& samples = pages[0].samples;
   Array array = Array::Allocate({samples.converted ? SampleType::kUint8 : samples.type,
                                  {std::ssize(pages), samples.height, samples.width,
@@ -109,167 +116,144 @@ Array ReadStored(std::string_view file, const std::vector<TiffPage>& pages, doub
       ReadBlock(tiff, page, task - starts[index], blank, scratch, to);
     }
   });
-  if (planes > 1) {
-    const int64_t size = array.strides[3];
-    array.strides = {array.strides[0], size * samples.width, size, array.strides[0] / planes};
-  }
+  if (planes > 1) ViewAsPlanar(array);
   return array;
 }
 
-// Calls `change(first, step)` for each pixel of stored pages, with its channels `step` apart.
-template <class Change>
-void ForEachPixel(Array& array, Change change) {
-  const Axes axes(array.info.shape, 3);
-  VisitSampleType(array.info.type, [&]<class Sample>(Sample /*zero*/) {
-    if constexpr (!std::is_class_v<Sample>) {
-      ForEachRow(axes.extent, axes.channels, [&](int row) {
-        uint8_t* start = array.storage.data() + row / axes.extent.height * array.strides[0] +
-                         row % axes.extent.height * array.strides[1];
-        for (int x = 0; x < axes.extent.width; ++x)
-          change(reinterpret_cast<Sample*>(start + x * array.strides[2]),
-                 array.strides[3] / static_cast<int64_t>(sizeof(Sample)));
-      });
-    }
-  });
+// A stack behind one page, whose samples are uncompressed and lie in one run with the others'.
+void CheckRun(TiffFile& tiff, const TiffPages& pages, int64_t planes, size_t file_bytes) {
+  const TiffSamples& samples = pages.images[0].samples;
+  const double bytes = static_cast<double>(planes) * samples.width * samples.height *
+                       samples.channels * samples.bits / 8;
+  if (pages.images.size() > 1 || static_cast<double>(TIFFGetStrileOffset(tiff.get(), 0)) + bytes >
+                                     static_cast<double>(file_bytes))
+    throw CodecError("the file is cut short: it lacks some of the ", planes,
+                     " images that it describes");
 }
 
-// Makes a picture's samples what a viewer shows: 0 black, few bits stretched, colour not multiplied
-// by alpha.
-void Develop(const TiffSamples& samples, Array& array) {
-  const bool whole = !IsFloat(samples.type);
-  const bool inverted = samples.photometric == PHOTOMETRIC_MINISWHITE && whole;
-  const bool multiplied = samples.alpha == EXTRASAMPLE_ASSOCALPHA;
-  if (!inverted && !multiplied && samples.bits >= 8) return;
-  const int colours = samples.channels - (samples.alpha != EXTRASAMPLE_UNSPECIFIED ? 1 : 0);
-  ForEachPixel(array, [&]<class Sample>(Sample* pixel, int64_t step) {
-    const long double full = whole ? std::min<long double>(std::numeric_limits<Sample>::max(),
-                                                           std::ldexp(1.0L, samples.bits) - 1)
-                                   : 1;
-    const long double alpha = multiplied ? pixel[colours * step] : full;
-    for (int channel = 0; channel < samples.channels; ++channel) {
-      long double value = pixel[channel * step];
-      if (channel < colours && alpha > 0 && multiplied) value *= full / alpha;
-      if (channel < colours && inverted) value = full - value;
-      if (whole)
-        value = std::round(std::clamp<long double>(value, 0, full) *
-                           (samples.bits < 8 ? 255 / full : 1));
-      pixel[channel * step] = static_cast<Sample>(value);
-    }
-  });
+bool CanHoldRun(TiffFile& tiff, const TiffPages& pages) {
+  const TiffSamples& samples = pages.images[0].samples;
+  return tiff.Tag<uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE &&
+         TIFFIsTiled(tiff.get()) == 0 && samples.bits == 8 * SampleBytes(samples.type) &&
+         !samples.converted && pages.masks.empty();
 }
 
-// The colour map has 16 bits, which nearly always repeat 8.
-Array LookUpColours(TiffFile& tiff, const Array& indices) {
-  std::array<const uint16_t*, 3> map{};
-  tiff.Check(TIFFGetField(tiff.get(), TIFFTAG_COLORMAP, map.data(), &map[1], &map[2]) != 0);
-  ArrayInfo info{SampleType::kUint8, indices.info.shape};
-  info.shape.back() = 3;
-  Array colours = Array::Allocate(info);
-  const size_t size = SampleBytes(indices.info.type);
-  for (size_t at = 0; at < colours.storage.size() / 3; ++at) {
-    uint16_t index = 0;
-    std::memcpy(&index, indices.origin + at * size, size);
-    for (size_t part = 0; part < 3; ++part) colours.storage[3 * at + part] = map[part][index] >> 8;
+Array ReadRun(std::string_view file, TiffFile& tiff, const TiffPage& page, int64_t planes) {
+  const TiffSamples& samples = page.samples;
+  Array array =
+      Array::Allocate({samples.type, {planes, samples.height, samples.width, samples.channels}});
+  Buffer<uint8_t>& bytes = array.storage;
+  CopyBytes(file.data() + TIFFGetStrileOffset(tiff.get(), 0), bytes.size(), bytes.data());
+  if (const int size = SampleBytes(samples.type); size > 1 && TIFFIsByteSwapped(tiff.get()) != 0) {
+    for (uint8_t* sample = bytes.begin(); sample != bytes.end(); sample += size)
+      std::reverse(sample, sample + size);
   }
-  return colours;
+  if (page.blocks.planes > 1) ViewAsPlanar(array);
+  return array;
 }
 
-// Drops the axes of pages and of channels where there is only one.
-void Squeeze(Array& array) {
-  for (const int axis : {3, 0}) {
-    if (array.info.shape[axis] != 1) continue;
-    array.info.shape.erase(array.info.shape.begin() + axis);
-    if (array.origin != nullptr) array.strides.erase(array.strides.begin() + axis);
+// Splits the first axis, of planes, into those that it stands for.
+void SplitPages(const PageAxes& axes, Array& array) {
+  Shape& shape = array.info.shape;
+  shape.erase(shape.begin());
+  shape.insert(shape.begin(), axes.sizes.begin(), axes.sizes.end());
+  array.info.axes = axes.letters + "YXC";
+  if (array.mask) SplitPages(axes, *array.mask);
+  if (array.origin == nullptr) return;
+  int64_t stride = array.strides[0];
+  array.strides.erase(array.strides.begin());
+  for (auto size = axes.sizes.rbegin(); size != axes.sizes.rend(); stride *= *size++)
+    array.strides.insert(array.strides.begin(), stride);
+}
+
+std::vector<TiffPage> InOrder(const std::vector<TiffPage>& pages, const std::vector<int>& order) {
+  std::vector<TiffPage> ordered = pages;
+  for (size_t plane = 0; plane < order.size() && !pages.empty(); ++plane)
+    ordered[plane] = pages.at(order[plane]);
+  return ordered;
+}
+
+// A reader holds a block as stored, as decoded, and as the codec's own scratch.
+double ReaderBytes(const std::vector<TiffPage>& pages) {
+  double bytes = 0;
+  for (const TiffPage& page : pages) {
+    const auto readers =
+        static_cast<double>(std::min(kMostReaders, page.blocks.count() * std::ssize(pages)));
+    bytes = std::max(bytes, 3 * readers * static_cast<double>(page.blocks.bytes));
   }
+  return bytes;
 }
 
 }  // namespace
 
-Array ReadTiff(std::string_view file, Content content, bool pixels) {
-  TiffFile tiff(file);
-  const std::vector<TiffPage> pages = ListPages(tiff, file.size());
-  TurnTo(pages[0], tiff);
-  const TiffSamples& samples = pages[0].samples;
-  const bool palette = samples.photometric == PHOTOMETRIC_PALETTE && ShowsColours(content);
-  const bool rgb = palette || samples.converted;
-  const int per_slice = PagesPerSlice(tiff, pages);
-  const int64_t slices = std::ssize(pages) / per_slice;
-  ArrayInfo info{
-      .type = rgb ? SampleType::kUint8 : samples.type,
-      .shape = {slices, samples.height, samples.width, rgb ? 3 : samples.channels * per_slice},
-      .has_alpha = !rgb && samples.alpha != EXTRASAMPLE_UNSPECIFIED,
-      .spatial_rank = slices > 1 ? 3 : 2};
-  // A reader holds a block as stored, as decoded, and as the codec's own scratch.
-  for (const TiffPage& page : pages) {
-    const auto readers =
-        static_cast<double>(std::min(kMostReaders, page.blocks.count() * std::ssize(pages)));
-    info.decoder_bytes =
-        std::max(info.decoder_bytes, 3 * readers * static_cast<double>(page.blocks.bytes));
-  }
-  info.decoder_bytes += (rgb ? 2 : 1) * info.Bytes() + static_cast<double>(file.size());
-
-  Array array;
-  Metadata metadata = tiff.ReadMetadata();
-  // GeoTIFF's readers go by the georeference alone.
-  const int orientation = metadata.place.is_located() ? 1 : tiff.Tag<uint16_t>(TIFFTAG_ORIENTATION);
-  if (pixels) {
-    array = ReadStored(file, pages, metadata.meaning.no_data.value_or(0));
-    if (palette) array = LookUpColours(tiff, array);
-    if (!rgb && ShowsColours(content)) Develop(samples, array);
-    if (per_slice > 1)
-      array.strides[3] = std::exchange(array.strides[0], array.strides[0] * per_slice);
-    if (samples.converted) metadata.meaning.profile.clear();
-    array.metadata = std::move(metadata);
-  }
-  array.info = std::move(info);
-  Squeeze(array);
-  ApplyOrientation(orientation, array);
-  return array;
+bool IsTiff(std::string_view file) {
+  using std::string_view_literals::operator""sv;
+  return std::ranges::any_of(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
+                             [&](std::string_view start) { return file.starts_with(start); });
 }
 
-std::string EncodeTiff(const ArrayInfo& info, std::string_view samples, const Metadata& metadata) {
-  constexpr int64_t kStripBytes = 1 << 18;
-  const Axes axes(info.shape, info.spatial_rank);
-  const int64_t row_bytes = std::ssize(samples) / axes.extent.rows();
-  const int strip_rows = static_cast<int>(std::max<int64_t>(1, kStripBytes / row_bytes));
-  const int colours = axes.channels - (info.has_alpha ? 1 : 0) == 3 ? 3 : 1;
-  std::vector<uint16_t> extras(axes.channels - colours, EXTRASAMPLE_UNSPECIFIED);
-  if (info.has_alpha) extras.back() = EXTRASAMPLE_UNASSALPHA;
-  const bool is_signed = VisitSampleType(info.type, []<class T>(T) { return std::is_signed_v<T>; });
-  const int format = IsFloat(info.type) ? SAMPLEFORMAT_IEEEFP
-                     : is_signed        ? SAMPLEFORMAT_INT
-                                        : SAMPLEFORMAT_UINT;
-  std::string file;
-  ReserveLarge(file, samples.size() + samples.size() / 1024 + metadata.meaning.profile.size() +
-                         (4096 + 6 * axes.channels) * static_cast<size_t>(axes.extent.depth));
-  {
-    TiffFile tiff(&file, file.capacity() < 4'000'000'000 ? "wl" : "wl8");
-    const auto set = [&tiff](uint32_t tag, auto... values) {
-      tiff.Check(TIFFSetField(tiff.get(), tag, values...) != 0);
-    };
-    for (int slice = 0; slice < axes.extent.depth; ++slice) {
-      set(TIFFTAG_IMAGEWIDTH, axes.extent.width);
-      set(TIFFTAG_IMAGELENGTH, axes.extent.height);
-      set(TIFFTAG_SAMPLESPERPIXEL, axes.channels);
-      set(TIFFTAG_BITSPERSAMPLE, 8 * SampleBytes(info.type));
-      set(TIFFTAG_SAMPLEFORMAT, format);
-      set(TIFFTAG_PHOTOMETRIC, colours == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
-      set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-      set(TIFFTAG_ROWSPERSTRIP, strip_rows);
-      if (!extras.empty())
-        set(TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
-      if (slice == 0) tiff.WriteMetadata(metadata);
-      for (int row = 0; row < axes.extent.height; row += strip_rows) {
-        ThrowIfCancelled();
-        const int64_t bytes = std::min(strip_rows, axes.extent.height - row) * row_bytes;
-        tiff.Check(TIFFWriteRawStrip(tiff.get(), row / strip_rows,
-                                     const_cast<char*>(samples.data()), bytes) == bytes);
-        samples.remove_prefix(bytes);
-      }
-      tiff.Check(TIFFWriteDirectory(tiff.get()) != 0);
+Array ReadTiff(std::string_view file, const ReadOptions& options) {
+  TiffFile tiff(file);
+  const TiffPages pages = ListPages(tiff, file);
+  const auto count = std::ssize(pages.images);
+  TurnTo(pages.images[0], tiff);
+  const TiffSamples& samples = pages.images[0].samples;
+  Metadata metadata = tiff.ReadMetadata();
+  const char* description = tiff.Tag<const char*>(TIFFTAG_IMAGEDESCRIPTION);
+  PageAxes axes = ReadPageAxes(description != nullptr ? description : "", samples, count, metadata);
+  // A program that saves one image of a stack anew may leave the stack's description on it.
+  if (count == 1 && !CanHoldRun(tiff, pages)) axes = {"P", {1}};
+  if (axes.planes() > count) CheckRun(tiff, pages, axes.planes(), file.size());
+  if (metadata.geometry.stack.kind != StackConvention::kNone)
+    std::erase_if(metadata.exif.main,
+                  [](const IfdEntry& entry) { return entry.tag == TIFFTAG_IMAGEDESCRIPTION; });
+
+  // Where channels are pages, a palette only tints them for display.
+  const size_t channel_axis = axes.letters.find('C');
+  const bool channel_pages = channel_axis != std::string::npos && axes.sizes[channel_axis] > 1;
+  const bool palette =
+      samples.photometric == PHOTOMETRIC_PALETTE && ShowsColours(options.content) && !channel_pages;
+  const bool rgb = palette || samples.converted;
+  const auto compression = tiff.Tag<uint16_t>(TIFFTAG_COMPRESSION);
+  ArrayInfo info{.type = rgb ? SampleType::kUint8 : samples.type,
+                 .shape = {axes.planes(), samples.height, samples.width,
+                           rgb ? 3 : samples.channels - (samples.is_cmyk() ? 1 : 0)},
+                 .has_alpha = !rgb && samples.has_alpha(),
+                 .lossy = compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG};
+  info.decoder_bytes = std::max(ReaderBytes(pages.images), ReaderBytes(pages.masks)) +
+                       (rgb || samples.is_cmyk() || !pages.masks.empty() ? 2.4 : 1) * info.Bytes() +
+                       static_cast<double>(file.size());
+  if (rgb || samples.is_cmyk()) {
+    metadata.photometric.rgb = true;
+    if (!palette) metadata.photometric.profile.clear();
+  } else if (!channel_pages) {
+    metadata.photometric.rgb = samples.photometric == PHOTOMETRIC_RGB;
+  }
+
+  Array array;
+  if (options.pixels) {
+    std::optional<long double>& no_data = metadata.photometric.no_data;
+    array = axes.planes() > count
+                ? ReadRun(file, tiff, pages.images[0], axes.planes())
+                : ReadStored(file, InOrder(pages.images, axes.pages), no_data.value_or(0));
+    if (!pages.masks.empty())
+      array.mask = std::make_unique<Array>(ReadStored(file, InOrder(pages.masks, axes.pages), 0));
+    if (palette) array = LookUpColours(tiff, std::move(array), no_data);
+    if (samples.is_cmyk()) InksToRgb(samples, array);
+    if (rgb || samples.is_cmyk()) {
+      no_data.reset();
+    } else if (ShowsColours(options.content)) {
+      Develop(samples, array, no_data);
     }
   }
-  return file;
+  array.info = std::move(info);
+  array.metadata = std::move(metadata);
+  SplitPages(axes, array);
+  Squeeze(array);
+  // GeoTIFF's readers go by the georeference alone.
+  if (!array.metadata.geometry.ground.is_located())
+    ApplyOrientation(tiff.Tag<uint16_t>(TIFFTAG_ORIENTATION), array);
+  return array;
 }
 
 }  // namespace gibbs::io

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "engine/io/codec.h"
 
 namespace gibbs::io {
 
-// Strips or tiles, in any compression that libtiff has. Several pages are a volume.
-Array ReadTiff(std::string_view file, Content content, bool pixels);
+bool IsTiff(std::string_view file);
 
-// Uncompressed, with a page for each slice; BigTIFF if it must be. `samples` are dense.
-std::string EncodeTiff(const ArrayInfo& info, std::string_view samples, const Metadata& metadata);
+// Strips or tiles, in any compression that libtiff has. Pages have the axes that the description
+// gives them; see tiff_stack.h.
+Array ReadTiff(std::string_view file, const ReadOptions& options);
+
+// Deflated, and BigTIFF if it must be. A stack is described in its input's convention.
+std::string WriteTiff(Raster raster);
 
 }  // namespace gibbs::io

@@ -1,11 +1,12 @@
 #include "engine/io/formats/tiff_file.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdio>
 
 #include "engine/io/codec.h"
@@ -18,16 +19,16 @@ TiffFile& Self(void* pointer) { return *static_cast<TiffFile*>(pointer); }
 // Calls `visit(tag, type, values)` for GeoTIFF's and GDAL's tags, which libtiff does not know.
 template <class Visit>
 void ForEachGeoTag(Metadata& metadata, std::string& no_data, Visit visit) {
-  Georeference& place = metadata.place;
-  visit(33550, TIFF_DOUBLE, place.pixel_scale);
-  visit(33922, TIFF_DOUBLE, place.tie_points);
-  visit(34264, TIFF_DOUBLE, place.transformation);
-  visit(34735, TIFF_SHORT, place.keys);
-  visit(34736, TIFF_DOUBLE, place.key_numbers);
-  visit(34737, TIFF_ASCII, place.key_text);
-  visit(42112, TIFF_ASCII, metadata.meaning.band_notes);
+  Georeference& ground = metadata.geometry.ground;
+  visit(33550, TIFF_DOUBLE, ground.pixel_scale);
+  visit(33922, TIFF_DOUBLE, ground.tie_points);
+  visit(34264, TIFF_DOUBLE, ground.transformation);
+  visit(34735, TIFF_SHORT, ground.keys);
+  visit(34736, TIFF_DOUBLE, ground.key_numbers);
+  visit(34737, TIFF_ASCII, ground.key_text);
+  visit(42112, TIFF_ASCII, metadata.photometric.band_notes);
   visit(42113, TIFF_ASCII, no_data);
-  visit(50844, TIFF_DOUBLE, place.polynomials);
+  visit(50844, TIFF_DOUBLE, ground.polynomials);
 }
 
 }  // namespace
@@ -107,15 +108,35 @@ Metadata TiffFile::ReadMetadata() {
         TIFFGetField(get(), tag, &count, &first) != 0 && count * sizeof(*first) <= kMaxProfileBytes)
       values.assign(first, first + count);
   };
-  read(TIFFTAG_ICCPROFILE, TIFF_UNDEFINED, metadata.meaning.profile);
-  metadata.place.resolution = {Tag<float>(TIFFTAG_XRESOLUTION), Tag<float>(TIFFTAG_YRESOLUTION),
-                               static_cast<Resolution::Unit>(std::clamp(
-                                   Tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT) - RESUNIT_NONE, 0, 2))};
+  read(TIFFTAG_ICCPROFILE, TIFF_UNDEFINED, metadata.photometric.profile);
+  metadata.geometry.resolution = {Tag<float>(TIFFTAG_XRESOLUTION), Tag<float>(TIFFTAG_YRESOLUTION),
+                                  static_cast<Resolution::Unit>(std::clamp(
+                                      Tag<uint16_t>(TIFFTAG_RESOLUTIONUNIT) - RESUNIT_NONE, 0, 2))};
+  read(TIFFTAG_XMLPACKET, TIFF_BYTE, metadata.xmp);
+  metadata.exif = Exif::Read(bytes_);
   std::string no_data;
   ForEachGeoTag(metadata, no_data, read);
-  if (double value = 0; absl::SimpleAtod(no_data.substr(0, no_data.find('\0')), &value))
-    metadata.meaning.no_data = value;
+  const absl::string_view text = absl::StripAsciiWhitespace(no_data.c_str());
+  if (long double value = 0; std::from_chars(text.begin(), text.end(), value).ec == std::errc())
+    metadata.photometric.no_data = value;
   return metadata;
+}
+
+void TiffFile::WriteExif(const Exif& exif) {
+  for (const IfdEntry& entry : exif.main) {
+    const TIFFField* field = TIFFFindField(get(), entry.tag, TIFF_ASCII);
+    if (field != nullptr && entry.type == TIFF_ASCII && TIFFFieldPassCount(field) == 0)
+      Check(TIFFSetField(get(), entry.tag, entry.values.c_str()) != 0);
+  }
+  // libtiff appends to the file, so these may go in before it does.
+  for (const auto& [tag, inner] :
+       {std::pair(Exif::kPhotoPointer, &exif.photo), {Exif::kGpsPointer, &exif.gps}}) {
+    if (inner->empty()) continue;
+    const uint64_t offset = RoundUp<uint64_t>(written_->size(), 2);
+    written_->resize(offset);
+    bytes_ = *written_ += EncodeIfd(*inner, offset, TIFFIsBigTIFF(get()) != 0);
+    Check(TIFFSetField(get(), tag, offset) != 0);
+  }
 }
 
 void TiffFile::WriteMetadata(Metadata metadata) {
@@ -123,15 +144,17 @@ void TiffFile::WriteMetadata(Metadata metadata) {
     Check(values.empty() ||
           TIFFSetField(get(), tag, static_cast<uint32_t>(values.size()), values.data()) != 0);
   };
-  write(TIFFTAG_ICCPROFILE, metadata.meaning.profile);
-  if (const auto [x, y, unit] = metadata.place.resolution; x > 0 && y > 0) {
+  write(TIFFTAG_ICCPROFILE, metadata.photometric.profile);
+  write(TIFFTAG_XMLPACKET, metadata.xmp);
+  WriteExif(metadata.exif);
+  if (const auto [x, y, unit] = metadata.geometry.resolution; x > 0 && y > 0) {
     Check(TIFFSetField(get(), TIFFTAG_XRESOLUTION, x) != 0 &&
           TIFFSetField(get(), TIFFTAG_YRESOLUTION, y) != 0 &&
           TIFFSetField(get(), TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE + unit) != 0);
   }
   std::string no_data;
-  if (metadata.meaning.no_data)
-    no_data = absl::StrFormat("%.17g", *metadata.meaning.no_data) + '\0';
+  if (metadata.photometric.no_data)
+    no_data = absl::StrFormat("%.20g", *metadata.photometric.no_data) + '\0';
   ForEachGeoTag(metadata, no_data, [&](uint32_t tag, TIFFDataType type, const auto& values) {
     static std::array<char, 4> name = {"geo"};
     const TIFFFieldInfo field{tag, TIFF_VARIABLE2, TIFF_VARIABLE2, type, FIELD_CUSTOM, 1,

@@ -42,6 +42,7 @@ class TiffFile {
 
  private:
   void Open(const char* mode);
+  void WriteExif(const Exif& exif);
   static int OnError(TIFF* tiff, void* self, const char* module, const char* format, va_list items);
   static int OnWarning(TIFF* tiff, void* self, const char* module, const char* format,
                        va_list items);

@@ -1,10 +1,5 @@
 #include "engine/io/formats/tiff_pages.h"
 
-#include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -44,7 +39,7 @@ TiffSamples ReadSamples(TiffFile& tiff) {
   uint16_t photometric = PHOTOMETRIC_MINISBLACK;
   TIFFGetField(tiff.get(), TIFFTAG_PHOTOMETRIC, &photometric);
   samples.photometric = AskForRgb(tiff) ? PHOTOMETRIC_RGB : photometric;
-  samples.converted = samples.photometric > PHOTOMETRIC_MASK;
+  samples.converted = samples.photometric > PHOTOMETRIC_SEPARATED;
   if (samples.photometric == PHOTOMETRIC_PALETTE &&
       (samples.channels != 1 ||
        (samples.type != SampleType::kUint8 && samples.type != SampleType::kUint16)))
@@ -56,6 +51,10 @@ TiffSamples ReadSamples(TiffFile& tiff) {
   if (TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &extras, &roles) != 0 && extras > 0 &&
       extras < samples.channels)
     samples.alpha = roles[extras - 1];
+  if (samples.is_cmyk() &&
+      (samples.channels - extras != 4 || (samples.bits != 8 && samples.bits != 16) ||
+       (samples.type != SampleType::kUint8 && samples.type != SampleType::kUint16)))
+    throw CodecError("its inks are not CMYK of 8 or 16 bits; save it as RGB");
   return samples;
 }
 
@@ -80,26 +79,36 @@ TiffBlocks ReadBlocks(TiffFile& tiff, const TiffSamples& samples) {
 
 }  // namespace
 
-std::vector<TiffPage> ListPages(TiffFile& tiff, size_t file_bytes) {
-  std::vector<TiffPage> pages;
+TiffPages ListPages(TiffFile& tiff, std::string_view file) {
+  TiffPages pages;
   for (int seen = 1;; ++seen) {
-    const bool overview =
-        (tiff.Tag<uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
-    if (!overview) {
+    const uint64_t offset = TIFFCurrentDirOffset(tiff.get());
+    // libtiff takes a missing pointer to the next page for the end of the stack.
+    if (!IfdReader(file).IsWhole(offset)) throw CodecError("the file is cut short at page ", seen);
+    if (const auto type = tiff.Tag<uint32_t>(TIFFTAG_SUBFILETYPE);
+        (type & FILETYPE_REDUCEDIMAGE) == 0) {
+      std::vector<TiffPage>& kind = (type & FILETYPE_MASK) != 0 ? pages.masks : pages.images;
       const TiffSamples samples = ReadSamples(tiff);
-      if (!pages.empty() && samples != pages[0].samples) {
+      if (!kind.empty() && samples != kind[0].samples) {
         throw CodecError("page ", seen, " differs from the first in size or type, so they are no ",
                          "volume; save the page that you want on its own");
       }
-      pages.push_back({TIFFCurrentDirOffset(tiff.get()), samples, ReadBlocks(tiff, samples)});
+      kind.push_back({offset, samples, ReadBlocks(tiff, samples)});
     }
     if (TIFFLastDirectory(tiff.get()) != 0) break;
     if (seen == kMaxPages) throw CodecError("it has more than the limit of ", kMaxPages, " pages");
     // Pages may share their tags, so that a small file could take long to read.
-    if (tiff.bytes_read() > 4 * file_bytes + (1 << 20)) throw CodecError("its pages overlap");
+    if (tiff.bytes_read() > 4 * file.size() + (1 << 20)) throw CodecError("its pages overlap");
     tiff.Check(TIFFReadDirectory(tiff.get()) != 0);
   }
-  if (pages.empty()) throw CodecError("it has only previews");
+  if (pages.images.empty()) throw CodecError("it has only previews");
+  if (pages.masks.empty()) return pages;
+  const TiffSamples& mask = pages.masks[0].samples;
+  const TiffSamples& image = pages.images[0].samples;
+  if (pages.masks.size() != pages.images.size() || mask.width != image.width ||
+      mask.height != image.height || mask.channels != 1 || mask.type != SampleType::kUint8 ||
+      mask.converted)
+    throw CodecError("its masks do not fit its images");
   return pages;
 }
 
@@ -107,29 +116,6 @@ void TurnTo(const TiffPage& page, TiffFile& tiff) {
   if (TIFFCurrentDirOffset(tiff.get()) != page.offset)
     tiff.Check(TIFFSetSubDirectory(tiff.get(), page.offset) != 0);
   AskForRgb(tiff);
-}
-
-int PagesPerSlice(TiffFile& tiff, const std::vector<TiffPage>& pages) {
-  const char* description = tiff.Tag<const char*>(TIFFTAG_IMAGEDESCRIPTION);
-  if (description == nullptr || !absl::StartsWith(description, "ImageJ=")) return 1;
-  const auto number = [description](absl::string_view key) {
-    int value = 1;
-    for (absl::string_view line : absl::StrSplit(description, '\n')) {
-      if (absl::ConsumePrefix(&line, key) && absl::SimpleAtoi(line, &value)) break;
-    }
-    return std::max(1, value);
-  };
-  if (number("images=") > std::ssize(pages))
-    throw CodecError("ImageJ gave pages to only ", pages.size(),
-                     " of its images; save it as BigTIFF");
-  if (number("slices=") > 1 && number("frames=") > 1)
-    throw CodecError("it has both slices and frames; save each frame on its own");
-  const int channels = number("channels=");
-  const TiffSamples& samples = pages[0].samples;
-  return samples.channels == 1 && samples.photometric == PHOTOMETRIC_MINISBLACK &&
-                 pages.size() % channels == 0
-             ? channels
-             : 1;
 }
 
 }  // namespace gibbs::io

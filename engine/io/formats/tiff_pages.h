@@ -19,7 +19,10 @@ struct TiffSamples {
   SampleType type = SampleType::kUint8;
   int photometric = PHOTOMETRIC_MINISBLACK;
   int alpha = EXTRASAMPLE_UNSPECIFIED;  // The role of the last channel.
-  bool converted = false;               // From inks, YCbCr or Lab to RGBA, by libtiff.
+  bool converted = false;               // From YCbCr or Lab to RGBA, by libtiff.
+
+  bool has_alpha() const { return alpha != EXTRASAMPLE_UNSPECIFIED; }
+  bool is_cmyk() const { return photometric == PHOTOMETRIC_SEPARATED; }
 };
 
 // How they are cut into strips or tiles.
@@ -40,13 +43,15 @@ struct TiffPage {
   TiffBlocks blocks;
 };
 
-// The pages of a file without its overviews, all with like samples.
-std::vector<TiffPage> ListPages(TiffFile& tiff, size_t file_bytes);
+// Without overviews. All of one kind have like samples.
+struct TiffPages {
+  std::vector<TiffPage> images;
+  std::vector<TiffPage> masks;  // None, or one for each image, as GDAL stores them.
+};
+
+TiffPages ListPages(TiffFile& tiff, std::string_view file);
 
 // Makes it the current page.
 void TurnTo(const TiffPage& page, TiffFile& tiff);
-
-// The number of pages in a row that are one slice's channels, as in ImageJ's stacks.
-int PagesPerSlice(TiffFile& tiff, const std::vector<TiffPage>& pages);
 
 }  // namespace gibbs::io

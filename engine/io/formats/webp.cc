@@ -46,7 +46,7 @@ void Decode(const WebPData& file, Array& array) {
 
 }  // namespace
 
-Array ReadWebp(std::string_view file, Content /*content*/, bool pixels) {
+Array ReadWebp(std::string_view file, const ReadOptions& options) {
   const WebPData data{reinterpret_cast<const uint8_t*>(file.data()), file.size()};
   WebPBitstreamFeatures features{};
   Check(WebPGetFeatures(data.bytes, data.size, &features));
@@ -55,17 +55,19 @@ Array ReadWebp(std::string_view file, Content /*content*/, bool pixels) {
   constexpr int kLossy = 1;
   Array array{{.shape = {features.height, features.width, features.has_alpha != 0 ? 4 : 3},
                .has_alpha = features.has_alpha != 0,
-               .spatial_rank = 2,
+               .axes = "YXC",
                .lossy = features.format == kLossy}};
   // Lossless data is decoded to 32 bits a pixel first.
   array.info.decoder_bytes = 3 * array.info.Bytes();
-  if (pixels) {
+  if (options.pixels) {
     array = Array::Allocate(array.info);
     Decode(data, array);
     if (const std::string_view profile = Chunk(data, "ICCP"); profile.size() <= kMaxProfileBytes)
-      array.metadata.meaning.profile = profile;
+      array.metadata.photometric.profile = profile;
   }
-  ApplyOrientation(ExifOrientation(Chunk(data, "EXIF")), array);
+  array.metadata.exif = Exif::Read(Chunk(data, "EXIF"));
+  array.metadata.xmp = Chunk(data, "XMP ").substr(0, kMaxProfileBytes);
+  ApplyOrientation(array.metadata.exif.orientation, array);
   return array;
 }
 

@@ -7,16 +7,16 @@ namespace {
 
 constexpr int kMaxInputs = 4096;
 
-// Clears `mask` where `absent(row, x)`, over an input that starts at `first_row`.
-template <class Absent>
-void Clear(Extent input, int first_row, Extent whole, Labeling& mask, Absent absent) {
+// Clears `mask` where `valid`, which starts at `first_row`, is 0.
+void Clear(const Planes<uint8_t>& valid, int first_row, Extent whole, Labeling& mask) {
+  if (valid.empty()) return;
   if (mask.empty()) {
     mask = Labeling(whole, 1);
     for (int row = 0; row < mask.rows(); ++row) std::fill_n(mask.Row(row), mask.width(), 1);
   }
-  ForEachRow(input, 1, [&](int row) {
-    for (int x = 0; x < input.width; ++x) {
-      if (absent(row, x)) mask.Row(first_row + row)[x] = 0;
+  ForEachRow(valid.extent(), 1, [&](int row) {
+    for (int x = 0; x < valid.width(); ++x) {
+      if (valid.Row(row)[x] == 0) mask.Row(first_row + row)[x] = 0;
     }
   });
 }
@@ -30,10 +30,10 @@ absl::StatusOr<BandStack> BandStack::Open(
                 images.size(), ", not 1 to ", kMaxInputs);
   BandStack stack;
   for (const v1::Image& image : images) {
-    Intake::Form form = Intake::ImageOrVolume(volume);
+    Intake::Form form = Intake::Main(Intake::ImageOrVolume(volume), Intake::Time::kChannels);
     if (volume && images.size() > 1) {
-      form.spatial_rank = [whole = form.spatial_rank](const io::ArrayInfo& info) {
-        return info.spatial_rank == 2 || info.shape.size() == 2 ? 2 : whole(info);
+      form.spatial_rank = [whole = form.spatial_rank](const io::Shape& shape, int named) {
+        return named == 2 || shape.size() == 2 ? 2 : whole(shape, named);
       };
     }
     GIBBS_ASSIGN_OR_RETURN(
@@ -44,6 +44,7 @@ absl::StatusOr<BandStack> BandStack::Open(
       stack.slices_ = volume && input.axes().spatial_rank == 2;
     }
     GIBBS_RETURN_IF_ERROR(input.RequireExtent(stack.axes_, "the first"));
+    if (!stack.slices_) GIBBS_RETURN_IF_ERROR(intake.CheckPlace(input));
     if (stack.slices_ && stack.axes_.channels > 0 && input.channels() != stack.axes_.channels) {
       return input.Error("it has ", input.channels(), " channels but the first slice has ",
                          stack.axes_.channels);
@@ -53,32 +54,43 @@ absl::StatusOr<BandStack> BandStack::Open(
   }
   if (stack.slices_) {
     stack.axes_.spatial_rank = 3;
+    stack.axes_.order.insert(0, "Z");
     stack.axes_.extent.depth = images.size();
     GIBBS_RETURN_IF_ERROR(intake.CountPixels(field, stack.axes_.SpatialShape()));
   }
   return stack;
 }
 
-absl::StatusOr<Image> BandStack::Read(Labeling& mask, io::Georeference& place) const {
-  Image image(axes_.extent, axes_.channels);
-  int channel = 0;
-  int row = 0;
+Spacing BandStack::spacing() const {
+  return slices_ ? inputs_[0].geometry().voxel.InColumns() : inputs_[0].spacing();
+}
+
+double BandStack::Bytes() const {
+  const double piece =
+      inputs_.size() == 1 ? 0 : std::ranges::max(inputs_, {}, &Input::PictureBytes).PictureBytes();
+  return piece + Image::Bytes(axes_.extent, axes_.channels + 1) + Labeling::Bytes(axes_.extent, 1);
+}
+
+absl::StatusOr<Image> BandStack::Read(std::optional<double> no_data, Labeling& mask,
+                                      JobRun& state) const {
+  Image image = inputs_.size() > 1 ? Image(axes_.extent, axes_.channels) : Image();
+  int first_channel = 0;
+  int first_row = 0;
+  bool located = false;
   for (const Input& input : inputs_) {
-    GIBBS_ASSIGN_OR_RETURN(const io::Array array, input.Decode());
-    io::CopyToPlanes(array, input.axes(), 0, input.channels(), image, channel, row);
-    if (!place.is_located()) place = array.metadata.place;
-    if (input.info().has_alpha) {
-      Image alpha(input.extent(), 1);
-      io::CopyToPlanes(array, input.axes(), input.channels(), 1, alpha);
-      Clear(input.extent(), row, axes_.extent, mask,
-            [&](int y, int x) { return alpha.Row(y)[x] == 0; });
-    }
-    const io::Meaning& meaning = array.metadata.meaning;
-    for (int band = channel; meaning.no_data && band < channel + input.channels(); ++band) {
-      Clear(input.extent(), row, axes_.extent, mask,
-            [&](int y, int x) { return meaning.IsNoData(image.Row(row + y, band)[x]); });
-    }
-    slices_ ? row += axes_.extent.height : channel += input.channels();
+    GIBBS_ASSIGN_OR_RETURN(io::Picture picture, state.Read(input, no_data));
+    const io::Geometry& geometry = picture.metadata.geometry;
+    if (&input == inputs_.data() || (!located && geometry.ground.is_located()))
+      state.outputs().Inherit({.geometry = geometry}, picture.validity);
+    located = located || geometry.ground.is_located();
+    Clear(picture.validity.Mask(), first_row, axes_.extent, mask);
+    if (inputs_.size() == 1) return std::move(picture.pixels);
+    ForEachRow(input.extent(), input.channels(), [&](int row) {
+      for (int channel = 0; channel < input.channels(); ++channel)
+        std::copy_n(picture.pixels.Row(row, channel), image.width(),
+                    image.Row(first_row + row, first_channel + channel));
+    });
+    slices_ ? first_row += axes_.extent.height : first_channel += input.channels();
   }
   return image;
 }

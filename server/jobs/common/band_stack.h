@@ -2,11 +2,12 @@
 
 #include <vector>
 
-#include "server/jobs/common/input.h"
+#include "server/jobs/common/job_run.h"
 
 namespace gibbs::jobs {
 
 // Several inputs read as one image: as its bands or, for a volume given as 2-D files, its slices.
+// Time points are further bands.
 class BandStack {
  public:
   static absl::StatusOr<BandStack> Open(const std::string& field,
@@ -14,13 +15,13 @@ class BandStack {
                                         bool volume, Intake& intake);
 
   const io::Axes& axes() const { return axes_; }
+  Spacing spacing() const;
   // An upper bound on what Read allocates beyond decoding.
-  double Bytes() const {
-    return Image::Bytes(axes_.extent, axes_.channels + 1) + Labeling::Bytes(axes_.extent, 1);
-  }
+  double Bytes() const;
 
-  // Clears `mask` where an input is transparent or has no data, after making it if it is empty.
-  absl::StatusOr<Image> Read(Labeling& mask, io::Georeference& place) const;
+  // Clears `mask` where any band is invalid, after making it if it is empty, and lets the outputs
+  // inherit the stack's geometry. `no_data` is as for Input::ReadPicture.
+  absl::StatusOr<Image> Read(std::optional<double> no_data, Labeling& mask, JobRun& state) const;
 
  private:
   std::vector<Input> inputs_;

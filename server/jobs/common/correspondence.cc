@@ -1,6 +1,7 @@
 #include "server/jobs/common/correspondence.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/core/arithmetic.h"
 #include "engine/core/magnitude.h"
@@ -41,12 +42,6 @@ io::Shape WithChannels(const io::Axes& axes, int channels) {
 
 }  // namespace
 
-absl::StatusOr<View> ReadView(const Input& input) {
-  GIBBS_ASSIGN_OR_RETURN(Input::Picture picture, input.ReadPicture());
-  Image known = NoData(picture).Fill(picture.pixels);
-  return View{std::move(picture), std::move(known)};
-}
-
 OutputForm DisparityForm(const io::Axes& axes) {
   OutputForm form =
       OutputForm::Real(v1::OUTPUT_KIND_DISPARITY, axes.SpatialShape(), 2, io::SampleType::kFloat32);
@@ -68,38 +63,64 @@ OutputForm PictureForm(const io::Axes& axes) {
 
 OutputForm WarpedForm(const Input& fixed, const Input& moving) {
   return OutputForm::Real(v1::OUTPUT_KIND_WARPED,
-                          moving.info().shape.size() == 2
+                          !moving.axes().Has('C')
                               ? fixed.axes().SpatialShape()
                               : WithChannels(fixed.axes(), moving.axes().channels),
                           2, moving.info().type);
 }
 
-absl::Status EmitWarped(const View& picture, const Image& flow, OutputSet& outputs) {
-  if (!outputs.Wants(v1::OUTPUT_KIND_WARPED)) return absl::OkStatus();
-  const Image known =
-      picture.known.empty() ? Image() : motion::Interpolator(picture.known).Warp(flow, nullptr);
-  const auto warp = [&](const Image& image, double blank) {
-    Image inside;
+void EmitWarped(const io::Picture& picture, const Image& flow, std::optional<double> fill,
+                OutputSet& outputs) {
+  if (!outputs.Wants(v1::OUTPUT_KIND_WARPED)) return;
+  Image inside;
+  const auto warp = [&](const Image& image, float beyond) {
     Image warped = motion::Interpolator(image).Warp(flow, &inside);
     ForEachRow(warped.extent(), warped.channels(), [&](int row) {
       for (int channel = 0; channel < warped.channels(); ++channel) {
-        for (int x = 0; x < warped.width(); ++x) {
-          if (inside.Row(row)[x] == 0 || (!known.empty() && known.Row(row)[x] < 0.5F))
-            warped.Row(row, channel)[x] = static_cast<float>(blank);
-        }
+        float* values = warped.Row(row, channel);
+        for (int x = 0; x < warped.width(); ++x)
+          values[x] = inside.Row(row)[x] != 0 ? values[x] : beyond;
       }
     });
     return warped;
   };
-  return outputs.Emit(v1::OUTPUT_KIND_WARPED,
-                      warp(picture.pixels, picture.metadata.meaning.no_data.value_or(0)),
-                      picture.alpha.empty() ? Image() : warp(picture.alpha, 0));
+  // NIfTI's NaN is no value that the file chose.
+  const io::Metadata& metadata = picture.metadata;
+  const std::optional<long double> no_data = metadata.photometric.no_data;
+  const bool blank = fill ? no_data == *fill : no_data && metadata.geometry.nifti_header.empty();
+  Image warped = warp(picture.pixels, blank  ? NAN
+                                      : fill ? static_cast<float>(*fill)
+                                             : std::min(0.0F, RangeOf(picture.pixels).least));
+  const Extent source = picture.pixels.extent();
+  const io::Validity validity = picture.validity.Resampled(flow.extent(), [&](int row, int x) {
+    const auto nearest = [](float position, int size) {
+      return std::clamp(static_cast<int>(std::lround(position)), 0, size - 1);
+    };
+    if (inside.Row(row)[x] == 0) return std::optional<Point>();
+    return std::optional(
+        Point{nearest(static_cast<float>(x) + flow.Row(row, 0)[x], source.width),
+              nearest(static_cast<float>(row) + flow.Row(row, 1)[x], source.height)});
+  });
+  outputs.EmitPicture(v1::OUTPUT_KIND_WARPED, warped,
+                      picture.alpha.empty() ? Image() : warp(picture.alpha, 0), validity);
+}
+
+void InheritWarped(const io::Picture& first, const io::Picture& moving, OutputSet& outputs) {
+  io::Metadata metadata = moving.metadata;
+  metadata.geometry = first.metadata.geometry;
+  // A time series keeps its own pace and convention.
+  if (const io::Geometry& own = moving.metadata.geometry;
+      own.stack.kind != io::StackConvention::kNone) {
+    metadata.geometry.stack = own.stack;
+    metadata.geometry.frame_seconds = own.frame_seconds;
+  }
+  outputs.Inherit(std::move(metadata), first.validity);
 }
 
 double FlowOutputBytes(const Input& fixed, const Input& moving) {
   const int channels = moving.axes().channels;
-  return fixed.PictureBytes() + moving.PictureBytes() + NoData::Bytes(fixed) +
-         NoData::Bytes(moving) + motion::Interpolator::Bytes(moving.extent(), channels) +
+  return fixed.PictureBytes() + moving.PictureBytes() +
+         motion::Interpolator::Bytes(moving.extent(), channels) +
          Image::Bytes(fixed.extent(), std::max(channels + 1, 5));
 }
 

@@ -2,6 +2,23 @@
 
 namespace gibbs::jobs {
 
+static_assert(kMaxLabels == kMostChannels);
+static_assert(SameNumbers<MrfSolver>(v1::DiscreteSolver_MAX,
+                                     {{MrfSolver::kAuto, v1::DISCRETE_SOLVER_AUTO},
+                                      {MrfSolver::kTrws, v1::DISCRETE_SOLVER_TRWS},
+                                      {MrfSolver::kMaxflow, v1::DISCRETE_SOLVER_MAXFLOW},
+                                      {MrfSolver::kExpansion, v1::DISCRETE_SOLVER_EXPANSION},
+                                      {MrfSolver::kSwap, v1::DISCRETE_SOLVER_SWAP},
+                                      {MrfSolver::kBeliefPropagation, v1::DISCRETE_SOLVER_BP},
+                                      {MrfSolver::kSumProduct, v1::DISCRETE_SOLVER_SUM_PRODUCT},
+                                      {MrfSolver::kIcm, v1::DISCRETE_SOLVER_ICM},
+                                      {MrfSolver::kAnnealing, v1::DISCRETE_SOLVER_ANNEALING},
+                                      {MrfSolver::kLifting, v1::DISCRETE_SOLVER_LIFTING}}));
+static_assert(SameNumbers<Cooling>(v1::Cooling_MAX,
+                                   {{Cooling::kGeometric, v1::COOLING_GEOMETRIC},
+                                    {Cooling::kLinear, v1::COOLING_LINEAR},
+                                    {Cooling::kLogarithmic, v1::COOLING_LOGARITHMIC}}));
+
 absl::StatusOr<MrfOptions> ReadSolverOptions(const v1::Job& job,
                                              const v1::DiscreteOptions& options) {
   const MrfOptions result{

@@ -3,8 +3,8 @@
 #include <absl/strings/str_join.h>
 
 #include <array>
+#include <cmath>
 
-#include "engine/core/block_pool.h"
 #include "proto/fields.h"
 
 namespace gibbs::jobs {
@@ -42,20 +42,14 @@ absl::Status CheckKnown(const google::protobuf::Message& message, const std::str
 
 }  // namespace
 
-void JobRun::EndSolve(const SolveSummary& solve) {
-  if (BlockPool* pool = BlockPool::Scope::Current()) pool->Trim();  // Encoders use the heap.
-  summary_.set_solve_seconds(control_->seconds());
-  summary_.set_iterations(control_->iterations());
-  summary_.set_stop_reason(static_cast<v1::StopReason>(solve.stop_reason));
-  SetEnergy(solve.measurement, summary_);
-}
-
 absl::StatusOr<JobPlan> PlanJob(const v1::Job& job, Intake& intake) {
   const std::string prefix = api::KindName(job) + ".";
   const auto* row = std::ranges::find(kJobKinds, job.kind_case(), &JobKind::kind);
   GIBBS_ASSIGN_OR_RETURN(JobPlan plan, Prefixed(prefix, row->plan(job, intake)));
-  plan.run = [prefix, run = std::move(plan.run)](JobRun& state) {
-    return Prefixed(prefix, run(state));
+  GIBBS_RETURN_IF_ERROR(Prefixed(prefix, intake.CheckOptionsUsed()));
+  plan.run = [prefix, run = std::move(plan.run), time = intake.time(),
+              count = intake.main_axes().time_points.value_or(1)](JobRun& state) {
+    return Prefixed(prefix, state.ForEachTimePoint(count, *time, run));
   };
   return plan;
 }
@@ -84,6 +78,12 @@ absl::Status ValidateJob(v1::Job& job) {
                 "options.time_budget: ", options.time_budget(), " is not above 0");
   GIBBS_REQUIRE(options.preview_interval() >= 0,
                 "options.preview_interval: ", options.preview_interval(), " is not at least 0");
+  GIBBS_REQUIRE(!options.has_quality() || (options.quality() >= 1 && options.quality() <= 100),
+                "options.quality: ", options.quality(), " is not from 1 to 100");
+  const v1::VoxelSize& voxel = options.voxel_size();
+  GIBBS_REQUIRE(!options.has_voxel_size() || (voxel.x() > 0 && voxel.y() > 0 && voxel.z() > 0 &&
+                                              std::isfinite(voxel.x() + voxel.y() + voxel.z())),
+                "options.voxel_size: each of its three sizes must be above 0");
   return absl::OkStatus();
 }
 

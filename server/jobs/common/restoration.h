@@ -29,11 +29,12 @@ std::vector<OutputForm> RestoredForms(const io::Shape& shape, int spatial_rank,
                                       io::SampleType stored);
 
 inline std::vector<OutputForm> RestoredForms(const Input& input) {
-  return RestoredForms(input.info().shape, input.axes().spatial_rank, input.info().type);
+  return RestoredForms(input.axes().ImageShape(), input.axes().spatial_rank, input.info().type);
 }
 
-// Ends the solve, reports what the job used, and encodes the result.
-absl::Status EndRestoration(const RestorationResult& result, Method method, const Image& alpha,
-                            JobRun& state);
+// Ends the solve, reports what the job used, and emits the result, into which it first puts back
+// what the input's invalid samples held.
+absl::Status EndRestoration(RestorationResult& result, Method method, JobRun& state,
+                            const Image& alpha = {}, const io::Validity& validity = {});
 
 }  // namespace gibbs::jobs

@@ -1,0 +1,37 @@
+#include "client/cli/commands/command.h"
+
+namespace gibbs::cli {
+
+std::vector<JobCommand> RestorationCommands() {
+  return {
+      {.name = "denoise",
+       .positional = {"image"},
+       .usual = {"noise", "sigma", "prior", "mask"},
+       .other_outputs = {v1::OUTPUT_KIND_EDGES},
+       .example = "gibbs denoise noisy.png -o clean.png"},
+      {.name = "deblur",
+       .positional = {"image"},
+       .usual = {"kernel", "gaussian", "disc", "motion"},
+       .other_outputs = {v1::OUTPUT_KIND_EDGES},
+       .example = "gibbs deblur shaken.png --kernel kernel.txt -o sharp.png"},
+      {.name = "superres",
+       .positional = {"frames"},
+       .usual = {"scale", "blur"},
+       .other_outputs = {v1::OUTPUT_KIND_EDGES},
+       .example = "gibbs superres frame*.png --scale 3 -o large.png",
+       .batching = Batching::kTogether},
+      {.name = "reconstruct",
+       .positional = {"image"},
+       .usual = {"modality", "angles", "mask"},
+       .other_outputs = {v1::OUTPUT_KIND_EDGES},
+       .example = "gibbs reconstruct sinogram.npy --modality ct --angles 0:180:3 -o slice.npy",
+       .extension = ".npy"},
+      {.name = "dejpeg",
+       .positional = {"image"},
+       .usual = {"strength"},
+       .other_outputs = {v1::OUTPUT_KIND_EDGES},
+       .example = "gibbs dejpeg photo.jpg -o photo.png"},
+  };
+}
+
+}  // namespace gibbs::cli
