@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/task_arena.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -17,10 +18,20 @@
 namespace gibbs {
 namespace {
 
-constexpr size_t kHugePageBytes = size_t{2} << 20;
-// From this size on, memory comes from the kernel, already zero. One huge page costs far less than
-// the faults of half as many small ones.
+// From this size on, a block has huge pages of its own.
 constexpr size_t kMappedBytes = kHugePageBytes / 2;
+// From this size on it comes from a pool, if there is one, in whole pages. Smaller blocks are on
+// the heap, and count as 0 mapped bytes.
+constexpr size_t kPooledBytes = 64 << 10;
+
+// AddressSanitizer sees no overrun within a pool's blocks.
+BlockPool* CurrentPool() {
+#ifdef GIBBS_SANITIZE
+  return nullptr;
+#else
+  return BlockPool::Scope::Current();
+#endif
+}
 
 // Isolated, so that a thread that waits here takes on no other task of its caller's loop.
 void ForEachPiece(size_t bytes, absl::FunctionRef<void(size_t start, size_t count)> use) {
@@ -36,19 +47,16 @@ void ForEachPiece(size_t bytes, absl::FunctionRef<void(size_t start, size_t coun
 
 ZeroedMemory AllocateZeroed(size_t bytes) {
   const size_t used = RoundUp(bytes, kVectorBytes) + 2 * kVectorBytes;
-  const bool mapped = used >= kMappedBytes;
-  const size_t total = mapped ? RoundUp(used, kHugePageBytes) : used;
-  BlockPool* const pool = BlockPool::Scope::Current();
-  void* start = !mapped           ? std::aligned_alloc(kVectorBytes, total)
+  BlockPool* const pool = CurrentPool();
+  const bool mapped = used >= (pool != nullptr ? kPooledBytes : kMappedBytes);
+  const size_t total =
+      !mapped ? 0 : RoundUp<size_t>(used, used >= kMappedBytes ? kHugePageBytes : getpagesize());
+  void* start = !mapped           ? std::aligned_alloc(kVectorBytes, used)
                 : pool != nullptr ? pool->Take(total)
                                   : nullptr;
   const bool fresh = start == nullptr;
-  if (fresh) {
-    if (!mapped) throw std::bad_alloc();
-    start = mmap(nullptr, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
-    madvise(start, total, MADV_HUGEPAGE);             // 512 times fewer page faults.
-  }
+  if (fresh && !mapped) throw std::bad_alloc();
+  if (fresh) start = used >= kMappedBytes ? MapZeros(total) : pool->Carve(total);
   char* const first = static_cast<char*>(start);
   ZeroedMemory memory(first + kVectorBytes, ReleaseZeroed{total});
   if (!fresh)
@@ -64,8 +72,8 @@ void CopyBytes(const void* from, size_t bytes, void* to) {
 
 void ReleaseZeroed::operator()(void* memory) const {
   void* start = static_cast<char*>(memory) - kVectorBytes;
-  if (bytes < kMappedBytes) return std::free(start);
-  if (BlockPool* pool = BlockPool::Scope::Current()) return pool->Give(start, bytes);
+  if (bytes == 0) return std::free(start);
+  if (BlockPool* pool = CurrentPool()) return pool->Give(start, bytes);
   munmap(start, bytes);
 }
 

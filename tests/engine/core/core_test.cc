@@ -1,11 +1,18 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
+#include <span>
 
+#include "engine/core/block_means.h"
+#include "engine/core/block_pool.h"
 #include "engine/core/driver.h"
+#include "engine/core/holes.h"
 #include "engine/core/l_curve.h"
 #include "engine/core/parallel.h"
 #include "engine/core/pipeline.h"
+#include "engine/core/statistics.h"
+#include "tests/support/scenes.h"
 #include "tests/support/variants.h"
 
 namespace gibbs {
@@ -71,6 +78,79 @@ TEST(Driver, ReportsRisingFractionsThatEndAtOne) {
   EXPECT_GT(fractions.size(), 10);
   EXPECT_TRUE(std::ranges::is_sorted(fractions));
   EXPECT_EQ(fractions.back(), 1);
+}
+
+TEST(Driver, StagesStartWithAReportAndFillTheirShares) {
+  std::vector<std::array<double, 3>> ends;
+  RunControl control({.observer = [&](const Progress& progress, auto /*preview*/) {
+    if (progress.fraction == 0 || progress.fraction == 1)
+      ends.push_back(
+          {static_cast<double>(progress.stage_index), progress.fraction, progress.job_fraction});
+  }});
+  const auto solve = [&] {
+    PowerLaw solver;
+    Drive(solver, {.max_iterations = 3}, "", control);
+  };
+  {
+    const JobShare half(control, 0.5);
+    {
+      const JobShare quarter(control, 0.5);
+      solve();
+    }
+    const JobShare unused(control, 1);
+  }
+  solve();
+  EXPECT_EQ(ends, decltype(ends)({{1, 0, 0}, {1, 1, 0.25}, {2, 0, 0.5}, {2, 1, 1}}));
+}
+
+TEST(BlockPool, ReusedBlocksAreZeroAndMayOutliveIt) {
+  for (const size_t size : {1000, 100'000, 3'000'000}) {
+    Buffer<uint8_t> survivor;
+    {
+      BlockPool pool;
+      const BlockPool::Scope scope(&pool);
+      for (int round = 0; round < 3; ++round) {
+        survivor = Buffer<uint8_t>(size);
+        EXPECT_EQ(std::ranges::count(survivor, 0), size);
+        std::ranges::fill(survivor, 7);
+      }
+    }
+    EXPECT_EQ(std::ranges::count(survivor, 7), size);
+  }
+}
+
+TEST(BlockMeans, AverageWhatEachBlockCovers) {
+  const Image ramp =
+      Fill<float>({5, 3}, 1, [](int row, int x, int /*channel*/) { return 10 * row + x; });
+  const Image means = BlockMeans(ramp, {}, ramp.extent(), {2, 2}, std::identity());
+  EXPECT_EQ(std::vector(means.Row(0), means.Row(0) + 3), std::vector<float>({5.5, 7.5, 9}));
+  EXPECT_EQ(std::vector(means.Row(1), means.Row(1) + 3), std::vector<float>({20.5, 22.5, 24}));
+  EXPECT_EQ(BlockMeans(ramp, {1, 1}, {3, 2}, {3, 3}, std::identity()).Row(0)[0], 17);
+}
+
+TEST(FillHoles, ContinuesTheKnownValuesAndKeepsThem) {
+  const Image known = Fill<float>(
+      {20, 9, 3}, 1, [](int /*row*/, int x, int /*channel*/) { return x < 6 || x > 13; });
+  Image image = Fill<float>(known.extent(), 2, [](int /*row*/, int x, int /*channel*/) {
+    return x < 6 ? 10 : x > 13 ? 20 : NAN;
+  });
+  FillHoles(known, image);
+  const std::span row(image.Row(13, 1), 20);
+  EXPECT_TRUE(std::ranges::is_sorted(row, [](float a, float b) { return a < b - 1e-3F; }));
+  EXPECT_EQ(row[5], 10);
+  EXPECT_EQ(row[14], 20);
+  EXPECT_NEAR(row[9] + row[10], 30, 1);
+}
+
+TEST(UsualRange, NoSinglePixelMovesIt) {
+  for (const Extent extent : {Extent{6, 5}, Extent{300, 200}}) {
+    Image image = WhiteNoise(extent, 1, 1);
+    image.Row(2)[3] = 1e20F;
+    image.Row(1)[3] = NAN;
+    const ValueRange range = UsualRange(image);
+    EXPECT_NEAR(range.greatest, 2.3, 1.3);
+    EXPECT_NEAR(range.least, -2.3, 1.3);
+  }
 }
 
 TEST(Parallel, CancellationReachesWorkers) {
