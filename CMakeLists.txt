@@ -23,6 +23,7 @@ if(GIBBS_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -O1 -gline-tables-only)
   add_link_options(${sanitizers})
+  set_source_files_properties(engine/core/buffer.cc PROPERTIES COMPILE_DEFINITIONS GIBBS_SANITIZE)
   # With every check, these unrolled kernels take longer to build than all the rest. They keep those of
   # bounds, freed memory and arithmetic.
   set_source_files_properties(

@@ -12,9 +12,26 @@ foreach(name engine core mrf io variational labeling restoration motion stereo t
   install(TARGETS gibbs_${name} EXPORT GibbsTargets COMPONENT libraries
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gibbs)
 endforeach()
-install(DIRECTORY engine client ${PROJECT_BINARY_DIR}/proto/generated/
-        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gibbs COMPONENT libraries
-        FILES_MATCHING PATTERN *.h REGEX "/client/(cli|examples|python|retries.h)$" EXCLUDE)
+
+# The public headers, and those that they include.
+file(GLOB pending RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS engine/problems/*.h)
+list(APPEND pending engine/mrf/solve.h engine/io/encoder.h engine/io/masks.h engine/io/colouring.h
+     engine/io/formats/jpeg_content.h client/client.h)
+set(headers)
+while(pending)
+  list(POP_FRONT pending header)
+  if(NOT header IN_LIST headers)
+    list(APPEND headers ${header})
+    file(STRINGS ${header} includes REGEX "^#include \"(engine|client)/")
+    list(TRANSFORM includes REPLACE "^#include \"(.*)\".*" "\\1")
+    list(APPEND pending ${includes})
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gibbs/${folder} COMPONENT libraries)
+  endif()
+endwhile()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/proto/generated/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gibbs
+        COMPONENT libraries FILES_MATCHING PATTERN *.h)
+
 set(config ${CMAKE_INSTALL_LIBDIR}/cmake/Gibbs)
 write_basic_package_version_file(GibbsConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT GibbsTargets NAMESPACE gibbs:: DESTINATION ${config} COMPONENT libraries)

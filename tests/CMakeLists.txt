@@ -22,10 +22,22 @@ foreach(suite ${suites})
                        ENVIRONMENT GIBBS_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} TIMEOUT 600)
 endforeach()
 
+# All headers compile together, so no name is defined twice in one namespace.
+file(GLOB_RECURSE headers RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS
+     ../engine/*.h ../proto/*.h ../server/*.h ../client/*.h)
+list(FILTER headers EXCLUDE REGEX "-inl\\.h$|node_modules")
+list(TRANSFORM headers REPLACE "(.+)" "#include \"\\1\"\n")
+string(JOIN "" includes ${headers})
+file(CONFIGURE OUTPUT all_headers.cc CONTENT "${includes}")
+add_library(gibbs_all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cc)
+target_link_libraries(gibbs_all_headers gibbs_server gibbs_cli)
+
 add_subdirectory(bench)
 # So that the linter sees it. Its own project builds it in `make test-installed`.
 add_executable(gibbs_example EXCLUDE_FROM_ALL ../client/examples/denoise.cc)
 target_link_libraries(gibbs_example gibbs::engine gibbs::client)
+add_executable(gibbs_files_example EXCLUDE_FROM_ALL ../client/examples/files.cc)
+target_link_libraries(gibbs_files_example gibbs::engine gibbs::io)
 add_executable(gibbs_own_operator ../client/examples/own_operator.cc)
 target_link_libraries(gibbs_own_operator gibbs::engine)
 add_test(NAME example.own_operator COMMAND gibbs_own_operator)

@@ -1,5 +1,5 @@
 add_executable(gibbs_bench_engine engine_calls.cc)
-target_link_libraries(gibbs_bench_engine gibbs_jobs gibbs_cli)
+target_link_libraries(gibbs_bench_engine gibbs_problems gibbs_cli)
 
 add_executable(gibbs_bench_load load.cc)
 target_link_libraries(gibbs_bench_load gibbs_problems gibbs_client)

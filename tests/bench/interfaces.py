@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from cases import CASES, Case, save_inputs
-from harness import Bench, heading, median_timed, timed, verdict
+from harness import Bench, heading, median_timed, timed, speed_verdict
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "client/python"))
 import gibbs  # noqa: E402
@@ -82,11 +82,11 @@ def everywhere(bench: Bench) -> None:
                 print(f"  {case.name:28}", *(f"{1000 * each:8.1f}" for each in times), note,
                       flush=True)
     growth = [times[24] / times[1] for times in unit_times.values()]
-    verdict("time a pixel and iteration, 24 MP against 1, median", statistics.median(growth),
-            most=1.5)
-    verdict("worst", max(growth), most=1.5)
-    verdict("two threads against one, median", statistics.median(gains.values()), least=1.7)
-    verdict("worst", min(gains.values()), least=1.7)
+    speed_verdict("time a pixel and iteration, 24 MP against 1, median",
+                  statistics.median(growth), most=1.5)
+    speed_verdict("worst", max(growth), most=1.5)
+    speed_verdict("two threads against one, median", statistics.median(gains.values()), least=1.7)
+    speed_verdict("worst", min(gains.values()), least=1.7)
 
 
 def overheads(bench: Bench) -> None:
@@ -95,7 +95,7 @@ def overheads(bench: Bench) -> None:
     ours = bench.gibbs("denoise", "tiny.png", repeats=21).command_seconds
     _, theirs = median_timed(lambda: subprocess.run([sys.executable, "-c", "import cv2"]), 9)
     print(f"  {1000 * ours:.0f} ms against {1000 * theirs:.0f} ms")
-    verdict("ratio", ours / theirs, most=0.25)
+    speed_verdict("ratio", ours / theirs, most=0.25)
 
     with roomy_server(bench) as address:
         for megapixels, size in SIZES.items():
@@ -107,7 +107,7 @@ def overheads(bench: Bench) -> None:
                                            "--lambda=0", "-o", "out.png")
             _, theirs = median_timed(lambda: cv2.imwrite("cv.png", cv2.imread("in.png")), repeats)
             print(f"  {1000 * (call - engine):.1f} ms against OpenCV's {1000 * theirs:.1f} ms")
-            verdict("ratio", (call - engine) / theirs, most=1)
+            speed_verdict("ratio", (call - engine) / theirs, most=1)
 
         heading("1 MP jobs on arrays, in ms: the engine, and what the C++ and Python clients add")
         save_inputs(*SIZES[1])
@@ -118,4 +118,8 @@ def overheads(bench: Bench) -> None:
             _, added = through_python(case, address, 9)
             print(f"  {case.name:10}",
                   *(f"{1000 * each:6.1f}" for each in (engine, call - engine, added)))
-            verdict("Python's share beyond the C++ call", (engine + added) / call - 1, most=0.1)
+            speed_verdict("Python's share beyond the C++ call", (engine + added) / call - 1,
+                          most=0.1)
+
+
+SUITES = (overheads, everywhere)

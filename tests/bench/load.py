@@ -4,7 +4,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-from harness import Bench, heading, verdict
+from harness import Bench, heading, speed_verdict, verdict
 
 TOOL = "gibbs_bench_load"
 
@@ -27,10 +27,10 @@ def load(bench: Bench) -> None:
     with bench.server() as server:
         engine, served = bench.numbers(TOOL, "throughput", server["address"])
         print(f"  engine {engine:.0f} jobs a second, 64 clients {served:.0f}")
-        verdict("share of the engine's throughput", served / engine, least=0.9)
+        speed_verdict("share of the engine's throughput", served / engine, least=0.9)
         idle, busy = bench.numbers(TOOL, "latency", server["address"])
         print(f"  urgent p99: idle {1000 * idle:.1f} ms, beside long jobs {1000 * busy:.1f}")
-        verdict("ratio", busy / idle, most=3)
+        speed_verdict("ratio", busy / idle, most=3)
 
     heading("Overload, with 700 MB for running jobs and 200 MB for the queue")
     for name, calls, side in ("ten times the queue", 1280, 512), ("largest uploads", 64, 5000):
@@ -51,3 +51,6 @@ def load(bench: Bench) -> None:
             levels.append(memory(server, "VmRSS"))
         print(f"  resident {levels[0] / 1e6:.0f} MB, then {levels[1] / 1e6:.0f} MB")
         verdict("growth", levels[1] / levels[0], most=1.1)
+
+
+SUITES = (load,)

@@ -105,3 +105,40 @@ def test_ctrl_c_keeps_no_unfinished_result(gibbs, frames, server):
     assert b"run the same command" in batch.communicate(timeout=60)[1] and batch.returncode == 130
     assert results("out") == []
     server.wait_idle()
+
+
+def test_two_folders_of_stereo_views(gibbs):
+    random = np.random.default_rng(0)
+    for folder in "left", "right", "other", "scene1", "scene2":
+        os.mkdir(folder)
+    for shift in 2, 4:
+        scene = random.integers(0, 255, (40, 70), np.uint8)
+        for name in f"left/{shift}.png", f"scene{shift // 2}/left.png":
+            Image.fromarray(scene[:, :60]).save(name)
+        for name in f"right/{shift}.tif", f"other/r{shift}.png", f"scene{shift // 2}/right.png":
+            Image.fromarray(scene[:, shift:60 + shift]).save(name)
+    for inputs, pattern in [("left right", "2 4"), ("left other", "2 4"),
+                            ("scene1 scene2", "scene1/left scene2/left")]:
+        assert gibbs(f"stereo {inputs} --disparities 0:7 --format npy -o out/")["failed"] == []
+        found = [np.median(np.load(f"out/{name}.npy")) for name in pattern.split()]
+        assert found == pytest.approx([2, 4], abs=0.2)
+    os.rename("right/4.tif", "right/5.tif")
+    assert "left/4.png has no right view" in gibbs.error("stereo left right -o more/")
+    os.remove("other/r4.png")
+    assert "has 2 left views, but other has 1" in gibbs.error("stereo left other -o more/")
+
+
+def test_a_full_disk_stops_a_batch(gibbs):
+    if subprocess.run(["unshare", "--mount", "--map-root-user", "true"]).returncode != 0:
+        pytest.skip("this system allows no private mount for a small disk")
+    os.mkdir("many")
+    os.mkdir("disk")
+    for index in range(12):
+        np.save(f"many/{index}.npy", np.ones((100, 100), "f4"))
+    done = subprocess.run(
+        ["unshare", "--mount", "--map-root-user", "sh", "-c", "mount -t tmpfs -o size=100k none "
+         "disk && gibbs denoise many -o disk/ --parallel 1 --json"],
+        capture_output=True, text=True)
+    summary = json.loads(done.stdout)
+    assert done.returncode == 1 and summary["done"] == 2 and summary["failed"] == []
+    assert summary["error"]["code"] == "RESOURCE_EXHAUSTED" and "No space left" in done.stderr

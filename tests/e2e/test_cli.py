@@ -1,5 +1,6 @@
 """Files, flags and signals of the command line."""
 import csv
+import json
 import os
 import pathlib
 import pty
@@ -158,3 +159,21 @@ def test_ctrl_c_twice_cancels_and_a_killed_client_frees_the_server(gibbs, pictur
 def test_the_demo(picture):
     subprocess.run([ROOT / "deploy/demo.sh", BIN, "demo", "in.png"], check=True, timeout=120)
     assert read("demo/overlay.png").shape == read("demo/denoised.png").shape == picture.shape
+
+
+def test_json_has_zeros_and_errors(gibbs, picture):
+    assert gibbs("superres in.png")["frames"][0].items() >= {"x": 0, "y": 0}.items()
+    for command, code, expected in [("denoise in.png --sigma -1", 1, "denoise.sigma"),
+                                    ("denoise missing.png", 1, "missing.png"),
+                                    ("denoise in.png --sigam 3", 2, "--sigma?")]:
+        done = gibbs.run(command + " --json")
+        error = json.loads(done.stdout)["error"]
+        assert done.returncode == code and error["code"] == "INVALID_ARGUMENT"
+        assert expected in error["message"] and expected in done.stderr
+
+
+def test_help_starts_with_the_usual_options(gibbs):
+    text = gibbs.run("denoise --help").stdout
+    places = [text.index(f"  {each}") for each in ("--sigma", "--effort", "-o,", "--tolerance",
+                                                   "--threads", "--server")]
+    assert places == sorted(places)

@@ -150,3 +150,25 @@ def test_the_stock_example_with_and_without_the_package(gibbs, server, beside):
                     "in.png", "out.png"], check=True,
                    env={"PYTHONPATH": os.pathsep.join([STUBS.name, *beside])})
     assert np.array_equal(read("out.png"), package.denoise(PICTURE))
+
+
+def test_a_newer_servers_values_are_borne():
+    event = package.schema.RunResponse()
+    event.summary.restoration.prior = 999
+    event.summary.time_points.add().stop_reason = 77
+    output = package.schema.RunResponse()
+    output.output.total_size, output.output.data = 1, b"x"
+    output.output.layout.type = 1
+    output.output.layout.shape.append(1)
+    summary = package.results.collect([output, event], [], None).summary
+    assert summary["prior"] == "999" and summary["time_points"][0]["stop_reason"] == "77"
+
+
+def test_a_caught_error_holds_no_open_file():
+    """From Python 3.13 on, a BytesIO complains if it is collected while a view of it lives."""
+    request = package.request.Request("denoise", {"image": PICTURE}, [], True)
+    assert [type(view.obj) for view in request._inputs.values()] == [bytes]
+
+
+def test_summaries_keep_zeros():
+    assert package.superres([PICTURE]).summary["frames"][0].items() >= {"x": 0, "y": 0}.items()

@@ -75,6 +75,16 @@ def test_hostile_names_stay_text_and_the_spec_repeats_the_run(gibbs, browser, na
     assert not os.path.exists("hacked")
 
 
+def test_each_stage_has_a_plot_and_a_large_result_a_part_at_full_size(gibbs, browser):
+    Image.fromarray(noisy(stripes((800, 1500)))).save("large.png")
+    gibbs("denoise large.png --prior tv --l-curve 3 --effort fast --report page.html --trace t.csv")
+    browser.open("page.html")
+    stages = {row["stage_index"] for row in csv.DictReader(open("t.csv"))}
+    assert len(browser.each(".stages svg", "tagName")) == len(stages) > 3
+    assert browser.each(".detail .after", "naturalWidth") == [960]
+    assert browser.each(".detail .after", "clientWidth") == [960]
+
+
 def test_compare_solves_one_energy_with_each_solver(gibbs, browser):
     summaries = gibbs("compare denoise in.png --solvers admm,primal-dual,fista --tolerance 1e-4 "
                       "--report page.html --trace t.csv -o best.npy")

@@ -51,6 +51,9 @@ def build_example(server, *options):
     run("cmake", "--build", "built", "--parallel", str(os.cpu_count()))
     sigmas = [float(word) for word in run("built/denoise", server.address).split()[1::2]]
     assert sigmas == pytest.approx([10, 10], abs=1)
+    run("built/files", "in.png", "library.png")
+    assert_denoised("library.png")
+    run("built/own_operator")
 
 
 def test_the_debian_packages(server):
@@ -71,6 +74,7 @@ def test_the_debian_packages(server):
     root = pathlib.Path("root/usr").absolute()
     use(root / "bin", sys.executable, PYTHONPATH=str(root / "lib/python3/dist-packages"))
     assert not any(str(ROOT) in path.read_text() for path in root.rglob("*.cmake"))
+    assert not list(root.glob("include/gibbs/engine/**/*-inl.h"))
     build_example(server, f"-DCMAKE_PREFIX_PATH={root}")
 
 
