@@ -148,6 +148,7 @@ def test_tiffs_are_compressed(gibbs):
     gibbs("denoise in.npy --lambda 0 -o out.tif")
     assert np.array_equal(tifffile.imread("out.tif"), np.load("in.npy"))
     assert np.array_equal(read("out.tif"), np.load("in.npy"))
+    assert "Predictor" not in tifffile.TiffFile("out.tif").pages[0].tags  # ImageJ ignores it.
     assert pathlib.Path("out.tif").stat().st_size < np.load("in.npy").nbytes / 20
 
 

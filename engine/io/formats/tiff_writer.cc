@@ -52,18 +52,7 @@ struct Strips {
   std::vector<std::string> deflated;
 };
 
-// Readers agree on the horizontal predictor only for 8 and 16 bits.
-bool IsPredicted(SampleType type) { return SampleBytes(type) <= 2; }
-
-template <class Word>
-void Differences(const char* from, int64_t bytes, int samples, uint8_t* to) {
-  const auto* values = reinterpret_cast<const Word*>(from);
-  auto* __restrict steps = reinterpret_cast<Word*>(to);
-  std::copy_n(values, samples, steps);
-  for (int64_t at = samples, end = bytes / sizeof(Word); at < end; ++at)
-    steps[at] = values[at] - values[at - samples];
-}
-
+// Without a predictor, which ImageJ would ignore in a deflated file and so show the differences.
 Strips CompressSamples(const Raster& raster, int samples) {
   const Extent extent = Axes(raster.info).extent;
   const int size = SampleBytes(raster.info.type);
@@ -71,9 +60,7 @@ Strips CompressSamples(const Raster& raster, int samples) {
   Strips strips({extent.width, extent.height},
                 std::ssize(raster.samples) / row_bytes / extent.height, row_bytes);
   strips.Compress([&](int64_t row, uint8_t* to) {
-    const char* from = raster.samples.data() + row * row_bytes;
-    if (!IsPredicted(raster.info.type)) return void(std::memcpy(to, from, row_bytes));
-    (size == 1 ? Differences<uint8_t> : Differences<uint16_t>)(from, row_bytes, samples, to);
+    std::memcpy(to, raster.samples.data() + row * row_bytes, row_bytes);
   });
   return strips;
 }
@@ -141,7 +128,6 @@ class PageWriter {
                                                  : SAMPLEFORMAT_UINT);
     Set(TIFFTAG_PHOTOMETRIC, colours == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
     Set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
-    if (IsPredicted(info.type)) Set(TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
     if (!extras.empty()) Set(TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
     if (raster.role == Raster::Role::kLabels && raster.metadata.geometry.ground.is_located())
       SetColourTable(raster);
