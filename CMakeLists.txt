@@ -39,10 +39,11 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/engine-dependencies.cmake)
+find_package(PkgConfig REQUIRED)
 find_package(Protobuf MODULE REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
-find_package(civetweb CONFIG REQUIRED)
+pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_extra libevent_core libevent_pthreads)
 find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
@@ -82,12 +83,15 @@ add_library(gibbs::engine ALIAS gibbs_engine)
 add_subdirectory(proto)
 
 gibbs_library(jobs server/jobs gibbs_problems gibbs_io gibbs_proto)
-gibbs_library(server server gibbs_jobs gibbs_rpc prometheus-cpp::core absl::time OpenSSL::Crypto)
-add_executable(gibbsd server/daemon/main.cc server/daemon/flags.cc server/daemon/status_port.cc)
-target_link_libraries(gibbsd gibbs_server gRPC::grpc++_reflection civetweb::civetweb-cpp
+gibbs_library(server server gibbs_jobs gibbs_rpc prometheus-cpp::core absl::time
+              absl::synchronization absl::random_random OpenSSL::SSL)
+file(GLOB daemon CONFIGURE_DEPENDS server/daemon/*.cc)
+add_executable(gibbsd ${daemon})
+target_link_libraries(gibbsd gibbs_server gRPC::grpc++_reflection PkgConfig::event
                       spdlog::spdlog absl::flags_parse)
 
-gibbs_library(client client gibbs_rpc absl::statusor absl::cleanup absl::random_random absl::time)
+gibbs_library(client client gibbs_rpc absl::statusor absl::cleanup absl::random_random absl::time
+              OpenSSL::SSL)
 add_library(gibbs::client ALIAS gibbs_client)
 gibbs_library(cli client/cli gibbs_client gibbs_io CLI11::CLI11 OpenSSL::Crypto)
 # Parsing a command line is never hot, and CLI11 is slow to optimise.

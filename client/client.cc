@@ -1,11 +1,13 @@
 #include "client/client.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/match.h>
 #include <grpcpp/channel.h>
 
 #include <utility>
 
 #include "client/retries.h"
+#include "client/tls_fault.h"
 #include "engine/core/large_string.h"
 #include "gibbs/v1/service.grpc.pb.h"
 #include "grpc/health/v1/health.grpc.pb.h"
@@ -89,24 +91,50 @@ bool Interrupter::Wait(std::chrono::milliseconds time) {
 absl::StatusOr<Client> Client::Open(const Connection& connection) {
   GIBBS_ASSIGN_OR_RETURN(std::shared_ptr<grpc::Channel> channel, OpenChannel(connection));
   Client client(std::move(channel));
-  client.token_ = connection.token;
-  client.retry_seconds_ = connection.retry_seconds;
+  client.connection_ = connection;
   return client;
 }
 
-void Client::Authorize(grpc::ClientContext& context) const {
-  if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
+Client Client::WithDeadline(double seconds) const {
+  Client client = *this;
+  client.deadline_seconds_ = seconds;
+  return client;
 }
 
-absl::Status Client::Retry(Interrupter& interrupter,
-                           const std::function<grpc::Status(grpc::ClientContext&)>& attempt) const {
-  for (Retries retries(retry_seconds_);;) {
+absl::Status Client::Explained(const grpc::Status& status,
+                               const grpc::ClientContext& context) const {
+  if (status.error_code() != grpc::UNAVAILABLE ||
+      context.GetServerTrailingMetadata().contains(api::kVersionKey))
+    return FromGrpc(status);
+  const std::string fault = FindTlsFault(connection_);
+  return fault.empty() ? FromGrpc(status) : absl::UnavailableError(fault);
+}
+
+void Client::Authorize(grpc::ClientContext& context) const {
+  if (!connection_.token.empty())
+    context.AddMetadata("authorization", "Bearer " + connection_.token);
+}
+
+absl::Status Client::Retry(
+    Interrupter& interrupter,
+    const std::function<grpc::Status(grpc::ClientContext&, bool&)>& attempt) const {
+  const absl::Time deadline =
+      deadline_seconds_ ? absl::Now() + absl::Seconds(*deadline_seconds_) : absl::InfiniteFuture();
+  for (Retries retries(connection_.retry_seconds);;) {
     grpc::ClientContext context;
     Authorize(context);
-    const grpc::Status status = attempt(context);
-    const std::optional<absl::Duration> wait = retries.After(status, context);
-    if (!wait) return FromGrpc(status);
-    if (interrupter.Wait(absl::ToChronoMilliseconds(*wait)))
+    context.set_deadline(absl::ToChronoTime(deadline));
+    bool started = false;
+    const grpc::Status status = attempt(context, started);
+    const std::optional<absl::Duration> wait =
+        retries.After(status, context, started && !interrupter.Wait({}));
+    if (retries.suspect()) {
+      return absl::AbortedError(
+          "the connection broke twice while this job ran, so it is not sent again: "
+          "it may be what brings the server down");
+    }
+    if (!wait) return started ? FromGrpc(status) : Explained(status, context);
+    if (interrupter.Wait(absl::ToChronoMilliseconds(std::min(*wait, deadline - absl::Now()))))
       return absl::CancelledError("the job was cancelled");
   }
 }
@@ -117,13 +145,13 @@ absl::StatusOr<v1::ProcessResponse> Client::Run(v1::Job job, const EventHandler&
   Interrupter& control = interrupter != nullptr ? *interrupter : unused;
   Upload upload(std::move(job));
   v1::ProcessResponse result;
-  GIBBS_RETURN_IF_ERROR(Retry(control, [&](grpc::ClientContext& context) {
+  GIBBS_RETURN_IF_ERROR(Retry(control, [&](grpc::ClientContext& context, bool& started) {
     result.Clear();
     context.set_initial_metadata_corked(true);  // The headers travel with the job.
     const std::unique_ptr<Stream> stream = v1::GibbsService::NewStub(channel_)->Run(&context);
     const absl::Cleanup disarm = [&control] { control.Arm(control.cancel_, nullptr); };
     control.Arm(control.cancel_, [&context] { context.TryCancel(); });
-    upload.Send(*stream, retry_seconds_ > 0);
+    upload.Send(*stream, connection_.retry_seconds > 0);
     {
       const absl::Cleanup stop_writing = [&control] { control.Arm(control.finish_, nullptr); };
       control.Arm(control.finish_, [&stream] {
@@ -132,6 +160,7 @@ absl::StatusOr<v1::ProcessResponse> Client::Run(v1::Job job, const EventHandler&
         stream->Write(request);
       });
       for (v1::RunResponse response; stream->Read(&response);) {
+        started = started || response.has_started();
         if (response.has_output()) {
           AddPiece(*response.mutable_output(), result);
         } else if (response.has_summary()) {
@@ -151,8 +180,12 @@ absl::StatusOr<v1::ProcessResponse> Client::Process(v1::Job job) const {
   *request.mutable_job() = std::move(job);
   v1::ProcessResponse response;
   Interrupter never;
-  GIBBS_RETURN_IF_ERROR(Retry(never, [&](grpc::ClientContext& context) {
-    return v1::GibbsService::NewStub(channel_)->Process(&context, request, &response);
+  GIBBS_RETURN_IF_ERROR(Retry(never, [&](grpc::ClientContext& context, bool& started) {
+    grpc::Status status =
+        v1::GibbsService::NewStub(channel_)->Process(&context, request, &response);
+    // This call has no event to say so.
+    started = !absl::StrContains(status.error_message(), "failed to connect");
+    return status;
   }));
   return response;
 }
@@ -164,7 +197,7 @@ absl::StatusOr<v1::GetServerInfoResponse> Client::Info() const {
   v1::GetServerInfoResponse info;
   const grpc::Status status =
       v1::GibbsService::NewStub(channel_)->GetServerInfo(&context, {}, &info);
-  if (!status.ok()) return FromGrpc(status);
+  if (!status.ok()) return Explained(status, context);
   return info;
 }
 
@@ -175,7 +208,7 @@ absl::Status Client::Health() const {
   const grpc::Status status =
       grpc::health::v1::Health::NewStub(channel_)->Check(&context, {}, &health);
   if (!status.ok() || health.status() == grpc::health::v1::HealthCheckResponse::SERVING)
-    return FromGrpc(status);
+    return Explained(status, context);
   return absl::UnavailableError("the server is not serving");
 }
 

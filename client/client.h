@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,10 @@ class Client {
 
   static absl::StatusOr<Client> Open(const Connection& connection);
 
+  // The same client, whose jobs each fail with DEADLINE_EXCEEDED after so many seconds, retries
+  // included.
+  Client WithDeadline(double seconds) const;
+
   // Sends large inputs in chunks and returns whole outputs. `on_event` sees the queue position, the
   // start, progress and previews; after a retry, from the beginning again.
   absl::StatusOr<v1::ProcessResponse> Run(v1::Job job, const EventHandler& on_event = nullptr,
@@ -71,15 +76,18 @@ class Client {
   absl::Status Health() const;
 
  private:
+  // Adds the cause, if TLS is why the server could not be reached.
+  absl::Status Explained(const grpc::Status& status, const grpc::ClientContext& context) const;
   void Authorize(grpc::ClientContext& context) const;
 
-  // Makes `attempt` with a new context until it succeeds or should not be repeated.
+  // Makes `attempt` with a new context until it succeeds or should not be repeated. It sets its
+  // second argument if the job began to run.
   absl::Status Retry(Interrupter& interrupter,
-                     const std::function<grpc::Status(grpc::ClientContext&)>& attempt) const;
+                     const std::function<grpc::Status(grpc::ClientContext&, bool&)>& attempt) const;
 
   std::shared_ptr<grpc::Channel> channel_;
-  std::string token_;
-  double retry_seconds_ = 0;
+  Connection connection_{.retry_seconds = 0};
+  std::optional<double> deadline_seconds_;
 };
 
 }  // namespace gibbs

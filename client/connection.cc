@@ -1,5 +1,6 @@
 #include "client/connection.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
@@ -52,12 +53,17 @@ int CountReplicas(const Connection& connection) {
 }
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& connection) {
-  const bool tls = connection.tls || !connection.authority.empty() ||
-                   !connection.certificate.empty() || !connection.server_name.empty();
+  const bool tls = connection.uses_tls();
   GIBBS_REQUIRE(connection.certificate.empty() == connection.private_key.empty(),
                 "a client's certificate and its key go together");
   const std::vector<std::string> addresses = AddressesOf(connection);
   GIBBS_REQUIRE(!addresses.empty(), "the server's address is empty");
+  for (const std::string& address : addresses) {
+    const std::string end = address.substr(address.rfind(':') + 1);
+    GIBBS_REQUIRE(
+        end == address || !std::ranges::all_of(end, absl::ascii_isdigit) || api::PortOf(address),
+        "the port of ", address, " is not from 0 to 65535");
+  }
   GIBBS_REQUIRE(connection.token.empty() || tls || std::ranges::all_of(addresses, api::IsLoopback),
                 "will not send a token to ", connection.address, " without TLS");
 
@@ -68,6 +74,7 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const Connection& con
   arguments.SetLoadBalancingPolicyName("round_robin");
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
   std::string target = addresses[0];
   if (addresses.size() > 1) {
     GIBBS_ASSIGN_OR_RETURN(const std::vector<std::string> numeric, Resolve(addresses));

@@ -13,6 +13,10 @@ namespace gibbs {
 
 // How to reach a server, or its replicas.
 struct Connection {
+  bool uses_tls() const {
+    return tls || !authority.empty() || !certificate.empty() || !server_name.empty();
+  }
+
   // HOST:PORT, or several with commas between. Calls go in turn to every address of every host.
   std::string address;
 

@@ -12,14 +12,17 @@
 
 namespace gibbs {
 
-// Decides whether a failed call is made again. The server stores nothing, so that is always safe.
+// Decides whether a failed call is made again.
 class Retries {
  public:
   explicit Retries(double seconds) : patience_(absl::Seconds(seconds)) {}
 
+  // The connection broke twice while the job ran. It may be what brought those servers down.
+  bool suspect() const { return broken_runs_ >= 2; }
+
   // How long to wait first, or nothing to give up.
   std::optional<absl::Duration> After(const grpc::Status& status,
-                                      const grpc::ClientContext& context) {
+                                      const grpc::ClientContext& context, bool started) {
     constexpr int kMostUnanswered = 5;
     if (status.ok()) return std::nullopt;
     deadline_ = std::min(deadline_, absl::Now() + patience_);
@@ -37,8 +40,9 @@ class Retries {
       const grpc::StatusCode code = status.error_code();
       const bool broken = code == grpc::UNAVAILABLE || code == grpc::CANCELLED ||
                           code == grpc::INTERNAL || code == grpc::UNKNOWN;
-      if (!broken || trailers.contains(api::kVersionKey) || unanswered_ == kMostUnanswered)
-        return std::nullopt;
+      if (!broken || trailers.contains(api::kVersionKey)) return std::nullopt;
+      broken_runs_ += started ? 1 : 0;
+      if (suspect() || unanswered_ == kMostUnanswered) return std::nullopt;
       wait = absl::Milliseconds(50 << unanswered_++);
     }
     // Clients that were refused together should not return together.
@@ -50,6 +54,7 @@ class Retries {
  private:
   absl::Duration patience_;
   absl::Time deadline_ = absl::InfiniteFuture();
+  int broken_runs_ = 0;
   int unanswered_ = 0;  // In a row.
 };
 

@@ -16,4 +16,5 @@ ldd "$bin/gibbsd" "$bin/gibbs" | grep -oP '\s\K/\S+' | sort -u | while read -r l
   dpkg-query --status "$package" >"$root/var/lib/dpkg/status.d/$package"
   install -D -m 644 "/usr/share/doc/$package/copyright" "$root/usr/share/doc/$package/copyright"
 done
+install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-certificates.crt"
 install -D -m 644 /etc/os-release "$root/etc/os-release"

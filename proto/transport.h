@@ -2,9 +2,11 @@
 
 #include <grpc/impl/codegen/grpc_types.h>
 
+#include <absl/strings/numbers.h>
 #include <arpa/inet.h>
 
 #include <array>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -27,6 +29,19 @@ inline constexpr std::array<std::pair<const char*, int>, 7> kTransportSettings =
 // and the second that the job may succeed after so many milliseconds.
 inline constexpr const char* kVersionKey = "gibbs-version";
 inline constexpr const char* kRetryHintKey = "gibbs-retry-after-ms";
+
+// Of any call whose job has arrived.
+inline constexpr const char* kRequestIdKey = "gibbs-request-id";
+
+// Nothing unless the address ends in a colon and a number from 0 to 65535.
+inline std::optional<int> PortOf(const std::string& address) {
+  int port = 0;
+  const size_t colon = address.rfind(':');
+  if (colon == std::string::npos || !absl::SimpleAtoi(address.substr(colon + 1), &port) ||
+      port < 0 || port > 65535)
+    return std::nullopt;
+  return port;
+}
 
 // Of HOST:PORT, without an IPv6 address's brackets.
 inline std::string HostOf(const std::string& address) {

@@ -1,5 +1,8 @@
 #include "server/server.h"
 
+#include <climits>
+
+#include <absl/synchronization/notification.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -9,6 +12,8 @@
 #include "engine/core/parallel.h"
 #include "proto/transport.h"
 #include "server/rpc/call_host.h"
+#include "server/rpc/listener.h"
+#include "server/rpc/tls_keys.h"
 
 namespace gibbs::server {
 namespace {
@@ -28,18 +33,14 @@ void Configure(const Limits& limits, grpc::ServerBuilder& builder) {
   // Of one connection. It bounds the calls that carry no job too, and leaves room for those.
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
                              std::min(limits.max_streams, 1 << 20) + 16);
+  // Clients look a name up again only when a connection closes. Calls that are running go on.
+  builder.AddChannelArgument(
+      GRPC_ARG_MAX_CONNECTION_AGE_MS,
+      static_cast<int>(std::min<double>(INT_MAX, 1000 * limits.max_connection_seconds)));
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
 }
 
-std::shared_ptr<grpc::ServerCredentials> TransportSecurity(const Access& access) {
-  if (!access.uses_tls()) return grpc::InsecureServerCredentials();
-  const Credentials& files = access.credentials();
-  grpc::SslServerCredentialsOptions options(
-      files.client_authority.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                     : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = files.client_authority;
-  options.pem_key_cert_pairs.push_back({files.private_key, files.certificate});
-  return grpc::SslServerCredentials(options);
-}
+bool IsTcp(const std::string& address) { return !address.empty() && !address.starts_with("unix:"); }
 
 }  // namespace
 
@@ -49,46 +50,59 @@ void TuneHeapForMessages() {
 }
 
 struct Server::State {
-  explicit State(Options options)
+  explicit State(const Options& options)
       : pool(options.limits.threads),
-        access(std::move(options.access)),
-        backend(options.limits, std::move(options.log)) {}
+        address(options.listen),
+        backend(options.limits, options.log) {}
 
   ThreadPool pool;
-  Access access;
+  std::string address;
+  std::optional<TlsKeys> keys;
   Backend backend;
   Services services;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::unique_ptr<grpc::Server> server;
   std::optional<CallHost> host;
   std::vector<std::jthread> pollers;
+  std::optional<Listener> listener;
   std::jthread clock;
+  absl::Notification ended;
+  std::jthread farewell;
   int port = 0;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(Options options) {
-  const std::string listen = options.listen;
-  auto state = std::make_unique<State>(std::move(options));
+  const std::string& listen = options.listen;
+  auto state = std::make_unique<State>(options);
+  const std::string failure = absl::StrCat("cannot listen on ", listen, ": ");
   grpc::ServerBuilder builder;
   Configure(state->backend.limits, builder);
-  if (!listen.empty())
-    builder.AddListeningPort(listen, TransportSecurity(state->access), &state->port);
+  const std::shared_ptr<grpc::ServerCredentials> security =
+      options.access.uses_tls() ? state->keys.emplace(options.access.credentials()).ForServer()
+                                : grpc::InsecureServerCredentials();
+  ListeningSockets sockets;
+  std::unique_ptr<Listener::Acceptor> acceptor;
+  if (IsTcp(listen)) {
+    GIBBS_ASSIGN_OR_RETURN(sockets, Prefixed(failure, Listen(listen)));
+    state->port = sockets.port;
+    acceptor = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, security);
+  } else if (!listen.empty()) {
+    builder.AddListeningPort(listen, security);
+  }
   builder.RegisterService(&state->services.gibbs);
   builder.RegisterService(&state->services.health);
   state->queue = builder.AddCompletionQueue();
   state->server = builder.BuildAndStart();
-  if (!state->server) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot listen on ", listen, ": the address is in use or not valid"));
-  }
-
-  CallHost& host =
-      state->host.emplace(state->backend, state->access, state->services, *state->queue);
+  if (!state->server) return absl::UnavailableError(failure + "the address is in use or not valid");
+  CallHost& host = state->host.emplace(state->backend, std::move(options.access), state->services,
+                                       *state->queue);
   host.Accept();
   constexpr int kThreadsPerPoller = 4;
   for (int i = 0; i < DivideRoundingUp(state->backend.limits.threads, kThreadsPerPoller); ++i) {
     state->pollers.emplace_back([&host] { host.Poll(); });
   }
+  if (acceptor) state->listener.emplace(std::move(sockets), std::move(acceptor));
   state->clock = std::jthread([&host](const std::stop_token& stop) {
     for (; !stop.stop_requested(); host.Tick()) absl::SleepFor(absl::Milliseconds(100));
   });
@@ -97,7 +111,30 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(Options options) {
 
 Server::Server(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-void Server::Drain() { state_->host->Drain(); }
+void Server::Drain() {
+  state_->host->Drain();
+  if (state_->farewell.joinable()) return;
+  state_->farewell = std::jthread([&state = *state_](const std::stop_token& hurry) {
+    // Until then, health checks get their answer.
+    const absl::Time end = absl::Now() + absl::Seconds(1);
+    while (absl::Now() < end && !hurry.stop_requested()) absl::SleepFor(absl::Milliseconds(5));
+    state.listener.reset();
+    state.server->Shutdown();  // It sends GOAWAY, and returns when the last call has ended.
+    state.ended.Notify();
+  });
+}
+
+void Server::Renew(Access access) {
+  if (state_->keys) state_->keys->Replace(access.credentials());
+  state_->host->SetAccess(std::move(access));
+}
+
+bool Server::Answers() const {
+  const std::string& address = state_->address;
+  return !IsTcp(address) ||
+         Greets(absl::StrCat(address.substr(0, address.rfind(':') + 1), state_->port),
+                state_->keys.has_value());
+}
 
 bool Server::WaitForJobs(absl::Duration most) { return state_->host->WaitForJobs(most); }
 
@@ -106,7 +143,10 @@ Server::~Server() {
   state_->host->Abandon();
   WaitForJobs(absl::Seconds(1));
   state_->clock = {};
-  state_->server->Shutdown(std::chrono::system_clock::now());
+  state_->farewell.request_stop();
+  while (!state_->ended.WaitForNotificationWithTimeout(absl::Milliseconds(10)))
+    grpc_server_cancel_all_calls(state_->server->c_server());
+  state_->farewell = {};
   state_->host->WaitForCalls();
   state_->queue->Shutdown();
 }

@@ -32,13 +32,19 @@ class Server {
   // Sends back the jobs in flight as UNAVAILABLE, and waits for their work to stop.
   ~Server();
 
-  // Health turns to NOT_SERVING, and jobs that have not started are sent back as UNAVAILABLE.
+  // Health turns to NOT_SERVING, and jobs that have not started are sent back as UNAVAILABLE. A
+  // second later the port closes, and clients are told to go elsewhere; running jobs go on.
   void Drain();
 
   // Whether all jobs have been answered within this time.
   bool WaitForJobs(absl::Duration most);
 
+  // For new calls, and within a second for new connections. It cannot turn TLS on or off.
+  void Renew(Access access);
+
   bool draining() const;
+  // Whether a new connection to the port gets an answer from gRPC. It may take a second.
+  bool Answers() const;
   int port() const;
   std::shared_ptr<grpc::Channel> InProcessChannel();
   std::shared_ptr<prometheus::Registry> metrics() const;

@@ -55,7 +55,9 @@ std::string ExtensionFor(v1::OutputKind kind, const std::string& input,
   if (kind == v1::OUTPUT_KIND_CLOUD || kind == v1::OUTPUT_KIND_MESH) return ".ply";
   if (kind == v1::OUTPUT_KIND_FLOW) return ".flo";
   if (kind == v1::OUTPUT_KIND_DEPTH) return ".pfm";
-  if (kind == v1::OUTPUT_KIND_GAIN || kind == v1::OUTPUT_KIND_MARGINALS) return ".npy";
+  if (kind == v1::OUTPUT_KIND_GAIN || kind == v1::OUTPUT_KIND_MARGINALS ||
+      kind == v1::OUTPUT_KIND_COMPLEX || kind == v1::OUTPUT_KIND_SAVE_MAPS)
+    return ".npy";
   const std::string own = io::ExtensionOf(input);
   constexpr std::array kKept = {".tif", ".tiff", ".npy", ".pfm", ".nii", ".nii.gz"};
   return std::ranges::count(kKept, own) > 0 ? own : ".png";

@@ -110,6 +110,26 @@ std::vector<absl::string_view> SplitList(const std::string& text) {
   return absl::StrSplit(text, absl::ByAnyChar(",: \t\r\n"), absl::SkipEmpty());
 }
 
+Message* ParentOf(const FieldFlag& flag, v1::Job& job) {
+  Message* parent = &job;
+  for (size_t i = 0; i + 1 < flag.path.size(); ++i)
+    parent = parent->GetReflection()->MutableMessage(parent, flag.path[i]);
+  return parent;
+}
+
+// An MRF's matrix may be typed as a word, and its weights as one number. Those have fields of their
+// own.
+const FieldDescriptor* FieldFor(const FieldDescriptor* field, const std::string& text) {
+  const Descriptor* spec = field->containing_type();
+  if (spec != v1::MrfSpec::descriptor()) return field;
+  if (field->name() == "pairwise" && (text == "potts" || text == "linear" || text == "quadratic"))
+    return spec->FindFieldByName("pairwise_shape");
+  double number = 0;
+  if (field->name() == "weights" && absl::SimpleAtod(text, &number))
+    return spec->FindFieldByName("weight");
+  return field;
+}
+
 }  // namespace
 
 std::string CommentOn(const FieldDescriptor& field) {
@@ -160,15 +180,18 @@ std::optional<FieldFlag> FindFlag(const std::string& job_field, std::string name
   return found != flags.end() ? std::optional(*found) : std::nullopt;
 }
 
+void ClearFlag(const FieldFlag& flag, v1::Job& job) {
+  Message* parent = ParentOf(flag, job);
+  parent->GetReflection()->ClearField(parent, flag.path.back());
+}
+
 absl::Status ApplyFlag(const FieldFlag& flag, const std::string& text, v1::Job& job,
                        SourceFiles& sources) {
-  const FieldDescriptor* field = flag.path.back();
-  Message* parent = &job;
+  const FieldDescriptor* field = FieldFor(flag.path.back(), text);
+  Message* parent = ParentOf(flag, job);
   std::string path;
-  for (size_t i = 0; i + 1 < flag.path.size(); ++i) {
-    parent = parent->GetReflection()->MutableMessage(parent, flag.path[i]);
+  for (size_t i = 0; i + 1 < flag.path.size(); ++i)
     absl::StrAppend(&path, flag.path[i]->name(), ".");
-  }
   path += field->name();
   const std::string prefix = absl::StrCat("--", flag.Name(), ": ");
   const google::protobuf::Reflection& reflection = *parent->GetReflection();

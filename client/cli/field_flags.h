@@ -40,4 +40,6 @@ using SourceFiles = std::map<std::string, std::string>;
 absl::Status ApplyFlag(const FieldFlag& flag, const std::string& text, v1::Job& job,
                        SourceFiles& sources);
 
+void ClearFlag(const FieldFlag& flag, v1::Job& job);
+
 }  // namespace gibbs::cli

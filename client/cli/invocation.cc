@@ -105,6 +105,13 @@ void AddServerOptions(CLI::App& command, Invocation& invocation, Arguments& argu
 void AddJobOptions(CLI::App& command, Invocation& invocation, Arguments& arguments) {
   for (const FieldFlag& flag : FlagsOf("options"))
     AddField(command, flag, arguments)->group(flag.Name() == "effort" ? kUsual : kCommon);
+  command
+      .add_option("--deadline", invocation.deadline_seconds,
+                  "Fail a job that has not ended after so many seconds, waiting included. Default: "
+                  "no limit.")
+      ->type_name("X")
+      ->check(CLI::Range(1e-3, 1e9))
+      ->group(kCommon);
   command.add_flag("-q,--quiet", invocation.quiet, "Print no progress.")->group(kCommon);
   AddServerOptions(command, invocation, arguments);
   command.get_option("--json")->group(kCommon);
@@ -307,7 +314,10 @@ absl::Status BuildTask(const Arguments& arguments, Invocation& invocation) {
     if (many && io::ExtensionOf(path).empty() && !NamesFolder(path)) path += '/';
   }
   const std::vector<std::string> paths = task.to.Paths();
-  GIBBS_REQUIRE(invocation.json || !paths.empty(), "name a file for the result with -o");
+  const bool dry = task.job.options().dry_run();
+  GIBBS_REQUIRE(!dry || std::ranges::none_of(paths, NamesFolder),
+                "--dry-run: it takes one job, not a batch");
+  GIBBS_REQUIRE(invocation.json || dry || !paths.empty(), "name a file for the result with -o");
   if (std::ranges::any_of(paths, NamesFolder)) invocation.action = Invocation::Action::kBatch;
   GIBBS_REQUIRE(
       invocation.action == Invocation::Action::kBatch || invocation.batch.format.empty(),

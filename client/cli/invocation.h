@@ -19,7 +19,8 @@ struct Invocation {
   enum class Action { kJob, kBatch, kCompare, kHealth, kInfo };
 
   Action action = Action::kJob;
-  Connection server;  // Without an address, the service runs in this process.
+  Connection server;            // Without an address, the service runs in this process.
+  double deadline_seconds = 0;  // Of each job; 0 for none.
   bool json = false;
   bool quiet = false;
   const JobCommand* command = nullptr;

@@ -50,6 +50,7 @@ std::string Journal::Digest(v1::Job& job) {
   for (size_t at = 0; at < inputs.size(); ++at) inputs[at].image->set_data(std::move(data[at]));
   light.mutable_options()->clear_threads();
   light.mutable_options()->clear_priority();
+  light.mutable_options()->clear_request_id();
   return Sha256(light.SerializeAsString());
 }
 

@@ -16,7 +16,7 @@ class Journal {
  public:
   explicit Journal(const std::string& folder);
 
-  // Of all that decides a job's results, which its threads and priority do not.
+  // Of all that decides a job's results, which its threads, priority and id do not.
   static std::string Digest(v1::Job& job);
 
   // Any thread may call these.

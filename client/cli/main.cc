@@ -55,7 +55,7 @@ void OnInterrupts(std::vector<std::function<void()>> actions) {
 }
 
 // The embedded server, if there is one, lives until the process ends.
-absl::StatusOr<Client> Connect(const Invocation& invocation) {
+absl::StatusOr<Client> Reach(const Invocation& invocation) {
   if (!invocation.server.address.empty()) return Client::Open(invocation.server);
   const v1::RunOptions& options = invocation.task.job.options();
   const int threads = options.has_threads() ? std::clamp(options.threads(), 1, server::kMaxThreads)
@@ -64,6 +64,12 @@ absl::StatusOr<Client> Connect(const Invocation& invocation) {
                          server::Server::Start({.limits = server::Limits::Private(threads)}));
   static server::Server* const server = started.release();
   return Client(server->InProcessChannel());
+}
+
+absl::StatusOr<Client> Connect(const Invocation& invocation) {
+  GIBBS_ASSIGN_OR_RETURN(const Client client, Reach(invocation));
+  return invocation.deadline_seconds > 0 ? client.WithDeadline(invocation.deadline_seconds)
+                                         : client;
 }
 
 void Print(const google::protobuf::Message& message, const Invocation& invocation) {

@@ -12,6 +12,7 @@
 
 #include "client/cli/chart.h"
 #include "client/cli/energy_charts.h"
+#include "client/cli/field_flags.h"
 #include "client/cli/html.h"
 #include "client/cli/report_pictures.h"
 #include "client/cli/summary_text.h"
@@ -141,14 +142,13 @@ std::string CommandFor(Task& task, std::vector<std::string>& files) {
   std::vector<std::string> names;
   for (const auto& [field, image] : api::ImageFields(task.job)) {
     if (!task.sources.contains(field)) continue;
-    const std::string& name =
-        names.emplace_back(field.substr(kind.size() + 1, field.find('[') - kind.size() - 1));
+    const size_t start = field.rfind('.') + 1;
+    const std::string& name = names.emplace_back(field.substr(start, field.find('[') - start));
     absl::StrAppend(&command, " ", name, "=", ShellWord(files.emplace_back(task.sources[field])));
   }
-  google::protobuf::Message& spec = *v1::Job::GetReflection()->MutableMessage(
-      &task.job, v1::Job::descriptor()->FindFieldByName(kind));
-  for (const std::string& name : names)
-    spec.GetReflection()->ClearField(&spec, spec.GetDescriptor()->FindFieldByName(name));
+  for (const std::string& name : names) {
+    if (const std::optional<FieldFlag> flag = FindFlag(kind, name)) ClearFlag(*flag, task.job);
+  }
   task.job.clear_outputs();
   if (task.to.outputs.empty()) task.to.outputs[v1::OUTPUT_KIND_UNSPECIFIED] = "result.npy";
   for (const auto& [output, path] : task.to.outputs)

@@ -62,7 +62,8 @@ void AddMembers(const Message& message, std::vector<Member>& members) {
     } else if (field->has_presence() && !from.HasField(message, field)) {
       if (field->message_type() == nullptr) members.push_back({field, "null"});
     } else if (field->message_type() != nullptr &&
-               (field->real_containing_oneof() != nullptr || field->name() == "limits")) {
+               (field->real_containing_oneof() != nullptr || field->name() == "limits" ||
+                field->name() == "scan")) {
       AddMembers(from.GetMessage(message, field), members);
     } else {
       members.push_back({field, ValueJson(message, field, 0)});

@@ -20,8 +20,8 @@ inline std::string ErrorJson(const absl::Status& status) {
 }
 
 // A message as one line of JSON for people's scripts: fields keep their proto names, enums have
-// their command-line names, and the members of a oneof's message, or of `limits`, join the top
-// level. Messages nested deeper are CanonicalJson.
+// their command-line names, and the members of a oneof's message, of `limits` or of `scan`, join
+// the top level. Messages nested deeper are CanonicalJson.
 std::string FlatJson(const google::protobuf::Message& message);
 
 // Protobuf's own JSON, which it can read back. Only the second style has the fields that are zero.

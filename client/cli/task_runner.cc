@@ -32,6 +32,7 @@ absl::StatusOr<TaskRunner> TaskRunner::Prepare(Task task) {
   GIBBS_RETURN_IF_ERROR(RequestOutputs(task.to, task.job));
   GIBBS_RETURN_IF_ERROR(CheckDestinations(task.to.Paths(), task.SourcePaths()));
   TaskRunner runner;
+  runner.dry_ = task.job.options().dry_run();
   runner.task_ = std::move(task);
   return runner;
 }
@@ -57,7 +58,7 @@ absl::StatusOr<Attempt> TaskRunner::Solve(const Client& client, bool show_progre
   Attempt attempt;
   std::optional<ProgressDisplay> display;
   if (show_progress) display.emplace();
-  const int wanted = task_.job.outputs_size();
+  const int wanted = dry_ ? 0 : task_.job.outputs_size();
   absl::StatusOr<v1::ProcessResponse> result = client.Run(
       again || !task_.to.report.empty() ? v1::Job(task_.job) : std::move(task_.job),
       [&](const v1::RunResponse& event) {
@@ -74,6 +75,7 @@ absl::StatusOr<Attempt> TaskRunner::Solve(const Client& client, bool show_progre
 }
 
 absl::Status TaskRunner::Save(const std::vector<Attempt>& attempts, const Attempt& best) && {
+  if (dry_) return absl::OkStatus();
   const Destinations to = task_.to;
   std::vector<FileContent> files;
   std::deque<std::string> made;

@@ -28,6 +28,7 @@ class TaskRunner {
   absl::Status NameFile(const absl::Status& status) const;
 
   Task task_;
+  bool dry_ = false;
 };
 
 }  // namespace gibbs::cli

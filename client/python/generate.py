@@ -16,11 +16,12 @@ from .results import Result, Watcher
 
 Inputs = Union[Input, Sequence[Input]]'''
 CALL = ["outputs: Sequence[str] = ()", "rounded: bool = True", "progress: Optional[Watcher] = None",
-        "server: Union[str, Client, None] = None"]
+        "server: Union[str, Client, None] = None", "deadline: Optional[float] = None"]
 CALL_HELP = ['outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".',
              "rounded: Give pictures the input's type. Otherwise they are float32, unclipped.",
              "progress: A function that takes each `Progress`, or a tqdm bar.",
-             "server: HOST:PORT or a `Client`. Default: a server of this process's own."]
+             "server: HOST:PORT or a `Client`. Default: a server of this process's own.",
+             "deadline: Fail after so many seconds, waiting included. Default: no limit."]
 
 
 def wrap(text: str, indent: int, more: int) -> list[str]:

@@ -2,7 +2,8 @@ groups:
   - name: gibbs
     rules:
       - alert: GibbsDown
-        expr: (sum(up{job="gibbs"}) or vector(0)) == 0
+        # By a metric of our own, since scrapers label their targets in many ways.
+        expr: (count(gibbs_memory_budget_bytes) or vector(0)) == 0
         for: 1m
         labels: {severity: critical}
         annotations: {summary: No replica answers.}
@@ -22,3 +23,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: A tenth of jobs wait over 30 seconds; add replicas.}
+      - alert: GibbsCertificateExpiring
+        expr: (min(gibbs_certificate_expiry_timestamp_seconds - time()) or vector(+Inf)) < 604800
+        labels: {severity: warning}
+        annotations: {summary: A certificate expires within a week.}

@@ -34,6 +34,9 @@ ABSL_FLAG(bool, companion, false,
           "Serve the program that started this one: take the limits of the embedded command line, "
           "and stop when standard input closes");
 ABSL_FLAG(double, grace_seconds, 25, "For running jobs to finish after SIGTERM");
+ABSL_FLAG(
+    double, max_connection_seconds, 0,
+    "Seconds after which clients reconnect, and so find new replicas; 0 for 30, inf for never");
 ABSL_FLAG(int, threads, 0, "Threads that jobs share; 0 for all that the process may use");
 ABSL_FLAG(int64_t, max_pixels, 0, "Pixels in one input; 0 for 100 million");
 ABSL_FLAG(int, max_frames, gibbs::server::Limits().max_frames,
@@ -66,7 +69,9 @@ namespace {
 // Replaces `value` by the flag's unless that is 0.
 template <class T>
 absl::Status Override(const absl::Flag<T>& flag, T& value,
-                      T greatest = std::numeric_limits<T>::max()) {
+                      T greatest = std::numeric_limits<T>::has_infinity
+                                       ? std::numeric_limits<T>::infinity()
+                                       : std::numeric_limits<T>::max()) {
   const T given = absl::GetFlag(flag);
   GIBBS_REQUIRE(given >= 0 && given <= greatest, "--", flag.Name(), ": ", given,
                 " is not from 0 to ", greatest);
@@ -89,6 +94,7 @@ absl::StatusOr<Limits> ReadLimits() {
   status.Update(Override(FLAGS_max_run_seconds, limits.max_run_seconds));
   status.Update(Override(FLAGS_max_idle_seconds, limits.max_idle_seconds));
   status.Update(Override(FLAGS_min_bytes_per_second, limits.min_bytes_per_second));
+  status.Update(Override(FLAGS_max_connection_seconds, limits.max_connection_seconds));
   status.Update(Override(FLAGS_max_streams, limits.max_streams));
   status.Update(Override(FLAGS_max_queued_jobs, limits.max_queued_jobs));
   status.Update(Override(FLAGS_max_queued_bytes, limits.max_queued_bytes));
@@ -109,15 +115,6 @@ absl::Status ReadSecret(const absl::Flag<std::string>& flag, std::string& text) 
                 " is missing, unreadable or empty");
   text = contents.str();
   return absl::OkStatus();
-}
-
-absl::StatusOr<Access> ReadAccess() {
-  Credentials credentials;
-  GIBBS_RETURN_IF_ERROR(ReadSecret(FLAGS_tls_cert, credentials.certificate));
-  GIBBS_RETURN_IF_ERROR(ReadSecret(FLAGS_tls_key, credentials.private_key));
-  GIBBS_RETURN_IF_ERROR(ReadSecret(FLAGS_tls_client_ca, credentials.client_authority));
-  GIBBS_RETURN_IF_ERROR(ReadSecret(FLAGS_token_file, credentials.tokens));
-  return Access::Create(std::move(credentials));
 }
 
 // A bare port would mean every interface.
@@ -145,6 +142,15 @@ absl::Status ReadEnvironment() {
 
 }  // namespace
 
+absl::StatusOr<Credentials> ReadCredentials() {
+  Credentials credentials;
+  GIBBS_RETURN_IF_ERROR(ReadSecret(FLAGS_tls_cert, credentials.certificate));
+  GIBBS_RETURN_IF_ERROR(ReadSecret(FLAGS_tls_key, credentials.private_key));
+  GIBBS_RETURN_IF_ERROR(ReadSecret(FLAGS_tls_client_ca, credentials.client_authority));
+  GIBBS_RETURN_IF_ERROR(ReadSecret(FLAGS_token_file, credentials.tokens));
+  return credentials;
+}
+
 absl::StatusOr<Settings> ReadSettings(int argc, char** argv) {
   absl::SetProgramUsageMessage(
       "serves Gibbs's image jobs over gRPC. A flag may also be set in the environment, as GIBBS_ "
@@ -168,7 +174,8 @@ absl::StatusOr<Settings> ReadSettings(int argc, char** argv) {
   GIBBS_RETURN_IF_ERROR(RequireHost("--listen", server.listen));
   if (!settings.metrics.empty()) GIBBS_RETURN_IF_ERROR(RequireHost("--metrics", settings.metrics));
   GIBBS_ASSIGN_OR_RETURN(server.limits, ReadLimits());
-  GIBBS_ASSIGN_OR_RETURN(server.access, ReadAccess());
+  GIBBS_ASSIGN_OR_RETURN(settings.credentials, ReadCredentials());
+  GIBBS_ASSIGN_OR_RETURN(server.access, Access::Create(settings.credentials));
   GIBBS_REQUIRE(api::IsLoopback(server.listen) ||
                     (server.access.uses_tls() && server.access.authenticates()) ||
                     absl::GetFlag(FLAGS_insecure),

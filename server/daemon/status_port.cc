@@ -1,60 +1,81 @@
 #include "server/daemon/status_port.h"
 
-#include <absl/strings/numbers.h>
+#include <absl/time/clock.h>
+#include <event2/buffer.h>
+#include <event2/listener.h>
+#include <event2/thread.h>
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-#include <array>
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "proto/transport.h"
+#include "server/rpc/sockets.h"
 
 namespace gibbs::server {
+namespace {
 
-bool StatusPort::Pages::handleGet(CivetServer* /*http*/, mg_connection* connection) {
-  const std::string_view path = mg_get_request_info(connection)->local_uri;
-  if (path == "/ready" && server.draining())
-    return mg_send_http_error(connection, 503, "%s", "shutting down") >= 0;
-  if (path != "/ready" && path != "/metrics") return false;
-  const std::string page =
-      path == "/ready" ? "ready\n"
-                       : prometheus::TextSerializer().Serialize(server.metrics()->Collect());
-  mg_send_http_ok(connection, "text/plain; version=0.0.4; charset=utf-8", std::ssize(page));
-  mg_write(connection, page.data(), page.size());
-  return true;
+constexpr int kIdleSeconds = 2;
+constexpr int kMostRequestBytes = 8192;
+
+void Reply(evhttp_request* request, int code, const char* reason, const std::string& page) {
+  evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+                    "text/plain; version=0.0.4; charset=utf-8");
+  evbuffer_add(evhttp_request_get_output_buffer(request), page.data(), page.size());
+  evhttp_send_reply(request, code, reason, nullptr);
+}
+
+}  // namespace
+
+void StatusPort::Answer(evhttp_request* request) const {
+  const char* given = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+  const std::string_view path = given != nullptr ? given : "";
+  if (path == "/metrics")
+    return Reply(request, HTTP_OK, "OK",
+                 prometheus::TextSerializer().Serialize(server_.metrics()->Collect()));
+  if (path != "/ready")
+    return Reply(request, HTTP_NOTFOUND, "Not Found", "there are /metrics and /ready\n");
+  if (!server_.draining() && server_.Answers()) return Reply(request, HTTP_OK, "OK", "ready\n");
+  Reply(request, HTTP_SERVUNAVAIL, "Service Unavailable",
+        server_.draining() ? "shutting down\n" : "the gRPC port does not answer\n");
 }
 
 absl::StatusOr<std::unique_ptr<StatusPort>> StatusPort::Open(const std::string& address,
                                                              const Server& server) {
+  GIBBS_ASSIGN_OR_RETURN(ListeningSockets listening,
+                         Prefixed("cannot serve metrics on " + address + ": ", Listen(address)));
+  evthread_use_pthreads();
   std::unique_ptr<StatusPort> port(new StatusPort(server));
-  try {
-    port->http_.emplace(std::vector<std::string>{"listening_ports", address, "num_threads", "4",
-                                                 "request_timeout_ms", "2000"});
-  } catch (const CivetException&) {
-    return absl::UnavailableError("cannot serve metrics on " + address +
-                                  ": the address is in use or not valid");
+  port->port_ = listening.port;
+  evhttp* http = port->http_.get();
+  evhttp_set_timeout(http, kIdleSeconds);
+  evhttp_set_max_headers_size(http, kMostRequestBytes);
+  evhttp_set_max_body_size(http, 0);
+  evhttp_set_allowed_methods(http, EVHTTP_REQ_GET);
+  evhttp_set_gencb(
+      http,
+      [](evhttp_request* request, void* self) { static_cast<StatusPort*>(self)->Answer(request); },
+      port.get());
+  for (Descriptor& socket : listening.sockets) {
+    // Without file descriptors, accepting would otherwise spin.
+    evconnlistener_set_error_cb(
+        evhttp_bound_socket_get_listener(evhttp_accept_socket_with_handle(http, socket.Release())),
+        [](evconnlistener* /*listener*/, void* /*http*/) {
+          absl::SleepFor(absl::Milliseconds(20));
+        });
   }
-  port->http_->addHandler("/", port->pages_);
+  port->loop_ = std::jthread(event_base_dispatch, port->events_.get());
   return port;
 }
 
+StatusPort::~StatusPort() { event_base_loopexit(events_.get(), nullptr); }
+
 absl::Status StatusPort::Probe(const std::string& address) {
-  int number = 0;
-  GIBBS_REQUIRE(absl::SimpleAtoi(address.substr(address.rfind(':') + 1), &number),
-                "--probe needs the server's --metrics");
-  const std::string host = api::HostOf(address) == "0.0.0.0" ? "127.0.0.1"
-                           : api::HostOf(address) == "::"    ? "::1"
-                                                             : api::HostOf(address);
-  std::array<char, 200> error{};
-  const std::unique_ptr<mg_connection, void (*)(mg_connection*)> answer(
-      mg_download(host.c_str(), number, 0, error.data(), error.size(), "%s",
-                  "GET /ready HTTP/1.0\r\n\r\n"),
-      mg_close_connection);
-  if (answer && mg_get_response_info(answer.get())->status_code == 200) return absl::OkStatus();
-  return absl::UnavailableError(absl::StrCat("the server is not ready ", error.data()));
+  GIBBS_REQUIRE(api::PortOf(address), "--probe needs the server's --metrics");
+  const auto is_ready = [](const std::string& answer) {
+    return answer.starts_with("HTTP/1.0 200");
+  };
+  if (Ask(address, "GET /ready HTTP/1.0\r\n\r\n", is_ready, absl::Seconds(kIdleSeconds)))
+    return absl::OkStatus();
+  return absl::UnavailableError("the server is not ready");
 }
 
 }  // namespace gibbs::server

@@ -63,6 +63,14 @@ absl::StatusOr<Access> Access::Create(Credentials credentials) {
   return access;
 }
 
+absl::Time Access::expiry() const {
+  std::tm date{};
+  ASN1_TIME_to_tm(
+      X509_get0_notAfter(ReadPem(credentials_.certificate, PEM_read_bio_X509, X509_free).get()),
+      &date);
+  return absl::FromTM(date, absl::UTCTimeZone());
+}
+
 Access::Digest Access::DigestOf(absl::string_view token) {
   Digest digest{};
   SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <array>
 #include <string>
 #include <utility>
@@ -11,6 +13,8 @@ namespace gibbs::server {
 
 // The contents of the files that say who may call. Each may be empty.
 struct Credentials {
+  bool operator==(const Credentials&) const = default;
+
   std::string certificate;  // PEM: the server's own, then its chain.
   std::string private_key;
   std::string client_authority;  // PEM. With it, clients need a certificate that it signed.
@@ -26,7 +30,10 @@ class Access {
 
   const Credentials& credentials() const { return credentials_; }
   bool uses_tls() const { return !credentials_.certificate.empty(); }
-  bool authenticates() const { return !tokens_.empty() || !credentials_.client_authority.empty(); }
+  // When the certificate expires; only with TLS.
+  absl::Time expiry() const;
+  bool has_tokens() const { return !tokens_.empty(); }
+  bool authenticates() const { return has_tokens() || !credentials_.client_authority.empty(); }
 
   // Who is calling, for fair shares and the log: the name of the token in the `authorization`
   // header, else that in the client's certificate, else the host of gRPC's `peer`.

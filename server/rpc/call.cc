@@ -19,8 +19,8 @@ absl::StatusOr<std::string> Call::Identify() {
   const std::shared_ptr<const grpc::AuthContext> identity = context_->auth_context();
   const auto names = identity ? identity->FindPropertyValues(GRPC_X509_CN_PROPERTY_NAME)
                               : std::vector<grpc::string_ref>();
-  return host_.access().Identify(authorization == headers.end() ? "" : text(authorization->second),
-                                 names.empty() ? "" : text(names[0]), context_->peer());
+  return host_.access()->Identify(authorization == headers.end() ? "" : text(authorization->second),
+                                  names.empty() ? "" : text(names[0]), context_->peer());
 }
 
 grpc::Status Call::Answer(const absl::Status& status) {

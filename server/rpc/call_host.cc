@@ -34,6 +34,16 @@ void CallHost::Tick() {
   for (const std::shared_ptr<Call>& call : WatchedCalls()) call->Tick(absl::Now());
 }
 
+void CallHost::SetAccess(Access access) {
+  const std::scoped_lock lock(mutex_);
+  access_ = std::make_shared<const Access>(std::move(access));
+}
+
+std::shared_ptr<const Access> CallHost::access() {
+  const std::scoped_lock lock(mutex_);
+  return access_;
+}
+
 void CallHost::Drain() {
   draining_ = true;
   // No queued job may start in the place of one that is sent back.
@@ -75,10 +85,11 @@ absl::Status CallHost::Admit(const std::shared_ptr<Call>& call, const std::strin
   const std::scoped_lock lock(mutex_);
   if (draining_) return ShuttingDown();
   const auto own = jobs_by_caller_.find(caller);
-  if (jobs_ >= limits.max_streams ||
-      (own != jobs_by_caller_.end() && own->second >= limits.ShareOf(limits.max_streams))) {
+  const int held = own != jobs_by_caller_.end() ? own->second : 0;
+  const int64_t share = limits.ShareOf(limits.max_streams, jobs_ - held);
+  if (jobs_ >= limits.max_streams || held >= share) {
     return Overloaded("too many calls are open: max_streams is ", limits.max_streams,
-                      ", of which one caller may have ", limits.ShareOf(limits.max_streams));
+                      ", of which this caller may now have ", share);
   }
   ++jobs_;
   ++jobs_by_caller_[caller];

@@ -47,9 +47,10 @@ struct Services {
 // gRPC's own health service runs on those pollers, so health is served here too.
 class CallHost {
  public:
-  CallHost(Backend& backend, const Access& access, Services& services,
-           grpc::ServerCompletionQueue& queue)
-      : backend_(backend), access_(access), services_(services), queue_(queue) {}
+  CallHost(Backend& backend, Access access, Services& services, grpc::ServerCompletionQueue& queue)
+      : backend_(backend), services_(services), queue_(queue) {
+    SetAccess(std::move(access));
+  }
 
   // Starts to accept calls of every kind.
   void Accept();
@@ -60,6 +61,8 @@ class CallHost {
   // Lets the calls check their time limits. It is called several times a second.
   void Tick();
 
+  // For the calls that begin from now on.
+  void SetAccess(Access access);
   // From now on health is NOT_SERVING, and jobs that have not started are sent back.
   void Drain();
 
@@ -74,7 +77,7 @@ class CallHost {
 
   // For the calls.
   Backend& backend() { return backend_; }
-  const Access& access() const { return access_; }
+  std::shared_ptr<const Access> access();
   Services& services() { return services_; }
   grpc::ServerCompletionQueue& queue() { return queue_; }
   bool draining() const { return draining_; }
@@ -94,12 +97,12 @@ class CallHost {
   std::vector<std::shared_ptr<Call>> WatchedCalls();
 
   Backend& backend_;
-  const Access& access_;
   Services& services_;
   grpc::ServerCompletionQueue& queue_;
   std::atomic<bool> draining_ = false;
   std::mutex mutex_;
   std::condition_variable ended_;
+  std::shared_ptr<const Access> access_;
   int calls_ = 0;
   int jobs_ = 0;
   std::map<const Call*, Watched> watched_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "proto/transport.h"
 #include "server/rpc/call.h"
 #include "server/rpc/pace.h"
 
@@ -69,6 +70,8 @@ class JobCall : public Call {
     closed_ = true;
     lock.unlock();
     CurrentSession()->Record(status);
+    if (const std::string id = CurrentSession()->request_id(); !id.empty())
+      context()->AddTrailingMetadata(api::kRequestIdKey, id);
     last != nullptr ? stream_.WriteAndFinish(*last, {}, Answer(status), Then())
                     : stream_.Finish(Answer(status), Then());
   }
@@ -87,10 +90,14 @@ class JobCall : public Call {
 
   void Begin() override {
     const absl::StatusOr<std::string> caller = Identify();
+    const bool has_tokens = host().access()->has_tokens();
     {
       const std::scoped_lock lock(mutex_);
       session_ = std::make_shared<Session>(
-          host().backend(), context()->peer(), caller.value_or(""),
+          host().backend(),
+          JobRecord{.peer = context()->peer(),
+                    .caller = caller.value_or(""),
+                    .has_token = caller.ok() && has_tokens},
           Session::Listener{EventListener(), WhileAlive([this](absl::StatusOr<JobResult> result) {
                               End(std::move(result));
                             })});

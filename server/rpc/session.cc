@@ -1,6 +1,7 @@
 #include "server/rpc/session.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/random/random.h>
 
 #include <new>
 
@@ -24,6 +25,20 @@ v1::Image RawImage(const Image& image) {
   return raw;
 }
 
+std::string RandomId() {
+  thread_local absl::BitGen random;
+  return absl::StrCat(absl::Hex(absl::Uniform<uint64_t>(random), absl::kZeroPad16));
+}
+
+// Reading the header of a large file may take seconds, as for a TIFF of many pages.
+bool IsQuickToPlan(v1::Job& job) {
+  constexpr size_t kMostFileBytes = 64 << 10;
+  size_t bytes = 0;
+  for (const api::ImageField& input : api::ImageFields(job))
+    bytes += input.image->has_layout() ? 0 : input.image->data().size();
+  return bytes <= kMostFileBytes;
+}
+
 // An exception fails its own job and no other.
 template <class Work>
 auto Guarded(Work work) -> decltype(work()) {
@@ -40,10 +55,8 @@ auto Guarded(Work work) -> decltype(work()) {
 
 }  // namespace
 
-Session::Session(Backend& backend, std::string peer, std::string caller, Listener listener)
-    : backend_(backend),
-      listener_(std::move(listener)),
-      record_{.peer = std::move(peer), .caller = std::move(caller)} {}
+Session::Session(Backend& backend, JobRecord origin, Listener listener)
+    : backend_(backend), listener_(std::move(listener)), record_(std::move(origin)) {}
 
 Session::~Session() {
   Record(absl::Status(record_.status));
@@ -77,6 +90,8 @@ absl::Status Session::Begin(v1::Job job) {
   {
     const std::scoped_lock lock(mutex_);
     record_.kind = api::KindName(*job_);
+    const std::string& id = job_->options().request_id();
+    record_.request_id = !id.empty() && jobs::IsRequestId(id) ? id : RandomId();
     GIBBS_RETURN_IF_ERROR(jobs::ValidateJob(*job_));
     GIBBS_ASSIGN_OR_RETURN(upload_, Upload::Announce(*job_, backend_.limits));
     GIBBS_ASSIGN_OR_RETURN(ticket_,
@@ -86,10 +101,23 @@ absl::Status Session::Begin(v1::Job job) {
 }
 
 absl::Status Session::SubmitIfComplete() {
-  const std::scoped_lock lock(mutex_);
-  record_.bytes_in = upload_->received_bytes();
-  if (!upload_->complete() || cancelled_) return absl::OkStatus();
-  uploaded_ = true;
+  {
+    const std::scoped_lock lock(mutex_);
+    record_.bytes_in = upload_->received_bytes();
+    if (!upload_->complete() || cancelled_) return absl::OkStatus();
+    uploaded_ = true;
+  }
+  if (IsQuickToPlan(*job_)) return Plan();
+  // This thread serves all other calls too.
+  backend_.planners.Start([self = shared_from_this()] {
+    const CancellationScope cancellation(&self->cancelled_);
+    if (const absl::Status status = Guarded([&] { return self->Plan(); }); !status.ok())
+      self->listener_.on_end(status);
+  });
+  return absl::OkStatus();
+}
+
+absl::Status Session::Plan() {
   const Limits& limits = backend_.limits;
   jobs::Intake intake({limits.max_pixels, {limits.max_labels}, limits.max_jpeg_scans},
                       job_->options());
@@ -97,10 +125,18 @@ absl::Status Session::SubmitIfComplete() {
   GIBBS_ASSIGN_OR_RETURN(outputs_,
                          jobs::OutputSet::Match(*job_, plan_.outputs, intake.main_axes()));
   memory_ = {plan_.working_bytes, intake.validity_bytes(), plan_.working_bytes};
-  record_.pixels = intake.pixels();
   fixed_bytes_ = static_cast<double>(upload_->total_bytes()) + intake.decoder_bytes() +
                  outputs_.Bytes() + kOverheadBytes;
-  return Submit();
+  if (job_->options().dry_run()) {
+    JobResult estimate;
+    estimate.summary.set_reserved_bytes(std::ceil(fixed_bytes_ + memory_.reserved));
+    estimate.summary.set_request_id(request_id());
+    listener_.on_end(std::move(estimate));
+    return absl::OkStatus();
+  }
+  const std::scoped_lock lock(mutex_);
+  record_.pixels = intake.pixels();
+  return cancelled_ ? absl::OkStatus() : Submit();
 }
 
 absl::Status Session::Submit() {
@@ -126,7 +162,11 @@ void Session::Run(absl::Duration waited, bool crowded) {
   };
   set_running(absl::Now());
   v1::RunResponse started;
-  started.mutable_started();
+  {
+    const std::scoped_lock lock(mutex_);
+    backend_.telemetry.LogStart(record_);
+    started.mutable_started()->set_request_id(record_.request_id);
+  }
   Notify(std::move(started));
 
   absl::StatusOr<JobResult> result = Guarded([&] { return Execute(crowded); });
@@ -144,6 +184,7 @@ void Session::Run(absl::Duration waited, bool crowded) {
     record_.queue_seconds = absl::ToDoubleSeconds(waited);
     if (result.ok()) {
       result->summary.set_queue_seconds(*record_.queue_seconds);
+      result->summary.set_request_id(record_.request_id);
       record_.solve_seconds = result->summary.solve_seconds();
       record_.iterations = result->summary.iterations();
       for (const v1::Output& output : result->outputs) record_.bytes_out += output.total_size();
@@ -216,6 +257,11 @@ bool Session::Recall() {
   if (uploaded_ && !ticket_->Withdraw()) return false;
   cancelled_ = true;
   return true;
+}
+
+std::string Session::request_id() {
+  const std::scoped_lock lock(mutex_);
+  return record_.request_id;
 }
 
 absl::Duration Session::RunningFor(absl::Time now) {

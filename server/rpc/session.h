@@ -9,6 +9,7 @@
 #include "server/jobs/common/job.h"
 #include "server/rpc/outbox.h"
 #include "server/rpc/upload.h"
+#include "server/scheduling/errands.h"
 #include "server/scheduling/scheduler.h"
 #include "server/scheduling/telemetry.h"
 
@@ -26,6 +27,7 @@ struct Backend {
   BlockPool blocks;
   Telemetry telemetry;
   Scheduler scheduler;
+  Errands planners;
 };
 
 // One job from its first message to its last, whichever RPC carries it:
@@ -38,7 +40,8 @@ class Session : public std::enable_shared_from_this<Session> {
     std::function<void(absl::StatusOr<JobResult>)> on_end;
   };
 
-  Session(Backend& backend, std::string peer, std::string caller, Listener listener);
+  // `origin` says who calls.
+  Session(Backend& backend, JobRecord origin, Listener listener);
   // Logs the job, after its client has the answer. Without Record(), its status is what Cancel()
   // was told.
   ~Session();
@@ -54,6 +57,8 @@ class Session : public std::enable_shared_from_this<Session> {
 
   bool uploaded() const { return uploaded_; }
 
+  // Empty until the job has arrived.
+  std::string request_id();
   // Zero unless the job is running.
   absl::Duration RunningFor(absl::Time now);
 
@@ -63,6 +68,7 @@ class Session : public std::enable_shared_from_this<Session> {
  private:
   absl::Status Begin(v1::Job job);
   absl::Status SubmitIfComplete();
+  absl::Status Plan();
   // The mutex is held.
   absl::Status Submit();
   void Run(absl::Duration waited, bool crowded);
@@ -82,7 +88,7 @@ class Session : public std::enable_shared_from_this<Session> {
   bool recorded_ = false;
   std::optional<absl::Time> running_since_;
 
-  // The receiving thread's until the job is submitted, and the runner's after.
+  // The receiving thread's until the job is whole, then the planner's, and then the runner's.
   std::unique_ptr<v1::Job> job_;
   std::optional<Upload> upload_;
   jobs::JobPlan plan_;

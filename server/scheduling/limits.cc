@@ -37,7 +37,8 @@ Limits Limits::For(int threads, int64_t memory_bytes) {
           .caller_share = 0.5,
           .max_running_jobs = std::max(2, threads),
           .memory_budget_bytes = memory_bytes / 10 * 7,
-          .express_bytes = 64 * kMebibyte};
+          .express_bytes = 64 * kMebibyte,
+          .niceness = 10};
 }
 
 Limits Limits::Private(int threads) {

@@ -30,9 +30,11 @@ struct Limits {
   static int AvailableThreads();
   static int64_t AvailableMemory();
 
-  // What one caller may have of a limit. Two let it upload a job while another waits.
-  int64_t ShareOf(int64_t limit) const {
-    return std::max<int64_t>(2, std::llround(caller_share * static_cast<double>(limit)));
+  // What one caller may have of a limit: its share of what the others leave, so that several
+  // callers cannot fill it between them. Two let it upload a job while another waits.
+  int64_t ShareOf(int64_t limit, int64_t held_by_others) const {
+    return std::max<int64_t>(
+        2, std::llround(caller_share * static_cast<double>(limit - held_by_others)));
   }
 
   int threads = 1;
@@ -51,6 +53,8 @@ struct Limits {
   int max_running_jobs = 0;
   int64_t memory_budget_bytes = 0;
   int64_t express_bytes = 0;
+  int niceness = 0;  // Of the runners beside the express one.
+  double max_connection_seconds = 30;
 };
 
 // A status's payload: the milliseconds after which the same job may succeed.

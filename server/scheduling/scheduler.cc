@@ -16,9 +16,7 @@ Scheduler::Scheduler(const Limits& limits, std::function<absl::Time()> clock,
   for (int i = 0; i < ordinary_.runners; ++i) {
     runners_.emplace_back([this] {
       // On Linux this is the thread's own, and the pool's workers inherit it.
-      constexpr int kNiceness = 10;
-      if (express_.runners > 0)
-        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kNiceness);
+      setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + limits_.niceness);
       RunTasks(ordinary_);
     });
   }
@@ -45,10 +43,15 @@ absl::StatusOr<std::unique_ptr<Scheduler::Ticket>> Scheduler::Enter(const std::s
                    " bytes of input: max_queued_bytes is ", limits_.max_queued_bytes);
     return input_bytes > limits_.max_queued_bytes ? Exhausted(full.message()) : full;
   }
-  if (const auto own = waiting_by_caller_.find(caller);
-      own != waiting_by_caller_.end() &&
-      (own->second.jobs >= limits_.ShareOf(limits_.max_queued_jobs) ||
-       own->second.bytes + input_bytes > limits_.ShareOf(limits_.max_queued_bytes))) {
+  const auto found = waiting_by_caller_.find(caller);
+  const Waiting own = found != waiting_by_caller_.end() ? found->second : Waiting();
+  const int64_t most = limits_.max_queued_bytes;
+  // A caller's only job may be larger than its share, if that leaves some room for others.
+  const bool excused =
+      own.jobs == 0 && (load_.waiting == 0 || load_.waiting_bytes + input_bytes <= most - most / 8);
+  if (own.jobs >= limits_.ShareOf(limits_.max_queued_jobs, load_.waiting - own.jobs) ||
+      (!excused &&
+       own.bytes + input_bytes > limits_.ShareOf(most, load_.waiting_bytes - own.bytes))) {
     return Overloaded("this caller has its share of the queue: caller_share is ",
                       limits_.caller_share);
   }

@@ -24,7 +24,7 @@ namespace gibbs::server {
 // first in line starts when a runner is free and its memory fits, and none passes it meanwhile.
 //
 // The exception is one express runner, for small urgent jobs that would otherwise wait. The other
-// runners then work at a lower priority of the operating system, so that it gets a core at once.
+// runners may work at a lower priority of the operating system, so that it gets a core at once.
 class Scheduler {
  public:
   static constexpr absl::Duration kHeadStart = absl::Seconds(30);

@@ -32,6 +32,8 @@ struct Telemetry::Metrics {
                                          1,     3,     10,   30,   100, 300};
 
   Family<Counter>& jobs = AddCounter("gibbs_jobs_total", "Finished jobs, by kind and gRPC code.");
+  Family<Counter>& jobs_by_token =
+      AddCounter("gibbs_token_jobs_total", "Finished jobs, by token name and gRPC code.");
   Family<Counter>& pixels = AddCounter("gibbs_pixels_total", "Pixels of successful jobs.");
   Counter& received = AddCounter("gibbs_received_bytes_total", "Bytes of inputs received.").Add({});
   Counter& sent =
@@ -97,11 +99,26 @@ void Telemetry::CountJob(const JobRecord& job) {
   }
   metrics_->jobs.Add({{"kind", job.kind}, {"code", absl::StatusCodeToString(job.status.code())}})
       .Increment();
+  // Only tokens are few enough to be labels.
+  if (job.has_token)
+    metrics_->jobs_by_token
+        .Add({{"token", job.caller}, {"code", absl::StatusCodeToString(job.status.code())}})
+        .Increment();
+}
+
+void Telemetry::LogStart(const JobRecord& job) const {
+  if (!log_) return;
+  log_(LogLine("start", {{"request_id", job.request_id},
+                         {"kind", job.kind},
+                         {"peer", job.peer},
+                         {"caller", job.caller},
+                         {"pixels", static_cast<double>(job.pixels)}}));
 }
 
 void Telemetry::LogJob(const JobRecord& job) const {
   if (!log_) return;
-  LogFields fields = {{"kind", job.kind},
+  LogFields fields = {{"request_id", job.request_id},
+                      {"kind", job.kind},
                       {"code", absl::StatusCodeToString(job.status.code())},
                       {"peer", job.peer},
                       {"caller", job.caller},

@@ -23,6 +23,8 @@ struct JobRecord {
   std::string kind = "unknown";
   std::string peer;
   std::string caller;
+  bool has_token = false;  // Then `caller` is its name.
+  std::string request_id;
   absl::Status status;
   int64_t pixels = 0;
   int64_t bytes_in = 0;
@@ -47,6 +49,7 @@ class Telemetry {
 
   void RecordLoad(const Scheduler::Load& load);
   void CountJob(const JobRecord& job);
+  void LogStart(const JobRecord& job) const;
   void LogJob(const JobRecord& job) const;
   std::shared_ptr<prometheus::Registry> registry() const;
 

@@ -173,7 +173,9 @@ TEST_F(SchedulerTest, OneCallerCannotFillTheQueue) {
     EXPECT_THAT(refusal.ToString(), HasSubstr("its share of the queue"));
     EXPECT_TRUE(refusal.GetPayload(kRetryPayload).has_value());
   }
-  EXPECT_TRUE(scheduler_->Enter("other", 30).ok());
+  // Nor can two fill it between them.
+  EXPECT_THAT(scheduler_->Enter("other", 30).status().ToString(), HasSubstr("its share"));
+  EXPECT_TRUE(scheduler_->Enter("other", 20).ok());
   EXPECT_FALSE(scheduler_->Enter("other", 51).status().GetPayload(kRetryPayload).has_value());
 }
 

@@ -50,10 +50,13 @@ def denoise(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Remove noise from an image.
 
@@ -102,10 +105,15 @@ def denoise(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("denoise", locals())
 
@@ -139,10 +147,13 @@ def mrf(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Minimise your own discrete energy on a grid or a graph.
 
@@ -187,10 +198,15 @@ def mrf(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("mrf", locals())
 
@@ -237,10 +253,13 @@ def label(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Give each pixel a class.
 
@@ -302,10 +321,15 @@ def label(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("label", locals())
 
@@ -341,10 +365,13 @@ def grabcut(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Cut an object out of its background.
 
@@ -388,10 +415,15 @@ def grabcut(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("grabcut", locals())
 
@@ -426,10 +458,13 @@ def dejpeg(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Decode a JPEG file without its blocks and ringing.
 
@@ -469,10 +504,15 @@ def dejpeg(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("dejpeg", locals())
 
@@ -513,10 +553,13 @@ def deblur(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Undo a known blur.
 
@@ -565,10 +608,15 @@ def deblur(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("deblur", locals())
 
@@ -606,10 +654,13 @@ def superres(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Merge shifted frames into one larger image.
 
@@ -652,10 +703,15 @@ def superres(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("superres", locals())
 
@@ -697,10 +753,13 @@ def reconstruct(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Reconstruct a slice from CT, MRI or PET data.
 
@@ -747,10 +806,15 @@ def reconstruct(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("reconstruct", locals())
 
@@ -790,10 +854,13 @@ def stereo(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Find the disparity of a rectified pair.
 
@@ -845,10 +912,15 @@ def stereo(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("stereo", locals())
 
@@ -882,10 +954,13 @@ def flow(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Find the motion between two frames.
 
@@ -927,10 +1002,15 @@ def flow(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("flow", locals())
 
@@ -951,10 +1031,13 @@ def register(
     voxel_size: Optional[tuple[float, float, float]] = None,
     metadata: Optional[Literal["default", "all", "none"]] = None,
     quality: Optional[int] = None,
+    request_id: Optional[str] = None,
+    dry_run: Optional[bool] = None,
     outputs: Sequence[str] = (),
     rounded: bool = True,
     progress: Optional[Watcher] = None,
     server: Union[str, Client, None] = None,
+    deadline: Optional[float] = None,
 ) -> Result:
     """Align one image with another.
 
@@ -978,9 +1061,14 @@ def register(
         metadata: What outputs keep of the input's metadata. Default: all but a photograph's
             location.
         quality: Of JPEG and WebP outputs, from 1 to 100. Default: 95 for JPEG, and lossless WebP.
+        request_id: Names the job in the server's log and in its answer: up to 128 visible ASCII
+            characters. Default: a random one.
+        dry_run: Only check the job and estimate its memory, as the summary's `reserved_bytes`;
+            solve nothing.
         outputs: Others for `Result.outputs`: arrays, as "edges", or files, as "image.tiff".
         rounded: Give pictures the input's type. Otherwise they are float32, unclipped.
         progress: A function that takes each `Progress`, or a tqdm bar.
         server: HOST:PORT or a `Client`. Default: a server of this process's own.
+        deadline: Fail after so many seconds, waiting included. Default: no limit.
     """
     return solve("register", locals())

@@ -14,6 +14,9 @@ Input = Union[ArrayLike, str, "os.PathLike[str]", bytes]
 """An array, the path of a file, or a file's bytes."""
 
 CHUNK_BYTES = 1 << 20
+# Outputs that are not in the input's units, and so stay floats.
+_SHARES = ("confidence", "edges", "matte", "marginals", "gain", "save-kernel", "complex",
+           "save-maps")
 
 
 def _file_bytes(name: str, value: Input) -> memoryview:
@@ -58,6 +61,17 @@ def _set(message: schema.Message, field: schema.Field, value: Any) -> None:
             raise type(error)(f"{field.name}: {error}") from None
 
 
+def _spell_out(keywords: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An MRF's matrix may be a word, and its weights one number."""
+    spelt = dict(keywords)
+    pairwise = spelt.get("pairwise")
+    if isinstance(pairwise, str) and pairwise in ("potts", "linear", "quadratic"):
+        spelt["pairwise_shape"] = spelt.pop("pairwise")
+    if isinstance(spelt.get("weights"), (int, float, np.number)):
+        spelt["weight"] = spelt.pop("weights")
+    return spelt
+
+
 class Request:
     """A job, whose inputs follow it in chunks. It can be sent again."""
 
@@ -66,6 +80,7 @@ class Request:
         self._first = schema.RunRequest()
         self._inputs: dict[str, memoryview] = {}
         getattr(self._first.job, kind).SetInParent()
+        keywords = _spell_out(keywords) if kind == "mrf" else keywords
         for name, path in schema.options(kind).items():
             if keywords.get(name) is None:
                 continue
@@ -73,15 +88,15 @@ class Request:
             for parent in path[:-1]:
                 message = getattr(message, parent.name)
             if schema.is_image(path[-1]):
-                self._add_images(kind, getattr(message, name), path[-1], keywords[name])
+                self._add_images(path, getattr(message, name), keywords[name])
             else:
                 _set(message, path[-1], keywords[name])
         for output in "", *outputs:
             self._add_output(output, rounded)
 
-    def _add_images(self, kind: str, target: schema.Message, field: schema.Field,
+    def _add_images(self, path: Sequence[schema.Field], target: schema.Message,
                     value: Any) -> None:
-        name = f"{kind}.{field.name}"
+        name, field = ".".join(part.name for part in path), path[-1]
         if not schema.is_repeated(field):
             return self._add_image(name, target, value)
         if field.name == "frames" and isinstance(value, np.ndarray) and value.ndim > 2:
@@ -101,7 +116,7 @@ class Request:
             if value:
                 field = request.DESCRIPTOR.fields_by_name[key]
                 setattr(request, key, _choose("outputs", field, value))
-        request.rounded = rounded and kind not in ("confidence", "edges")
+        request.rounded = rounded and kind.replace("_", "-") not in _SHARES
 
     def messages(self) -> Iterator[schema.Message]:
         yield self._first

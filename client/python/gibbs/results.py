@@ -79,6 +79,8 @@ def _flatten(message: schema.Message) -> dict[str, Any]:
         value = getattr(message, field.name)
         if schema.is_repeated(field):
             flat[field.name] = [_plain(field, item) for item in value]
+        elif field.name == "scan":
+            flat.update(_flatten(value) if message.HasField("scan") else {})
         elif field.containing_oneof is None:
             flat[field.name] = _plain(field, value)
         elif not field.message_type:
@@ -127,4 +129,4 @@ def collect(events: Iterable[schema.Message], outputs: Sequence[str],
             if filled == len(data):
                 name = names[event.output.index]
                 whole[name] = _decode(name, event.output, data)
-    return _result(whole.pop(""), summary, whole)
+    return _result(whole.pop("", np.empty(0)), summary, whole)

@@ -1,19 +1,16 @@
 #pragma once
 
-#include <array>
 #include <string>
+#include <string_view>
 
 #include "engine/io/codec.h"
 
 namespace gibbs::io {
 
 // Middlebury's .flo: rows of little-endian floats from the top down, with u and v.
-inline std::string WriteFlo(Raster raster) {
-  const Shape& shape = raster.info.shape;
-  const std::array size = {static_cast<int32_t>(shape[1]), static_cast<int32_t>(shape[0])};
-  raster.samples.insert(
-      0, "PIEH" + std::string(reinterpret_cast<const char*>(size.data()), sizeof(size)));
-  return std::move(raster.samples);
-}
+
+inline bool IsFlo(std::string_view file) { return file.starts_with("PIEH"); }
+Array ReadFlo(std::string_view file, const ReadOptions& options);
+std::string WriteFlo(Raster raster);
 
 }  // namespace gibbs::io

@@ -82,6 +82,7 @@ TiffBlocks ReadBlocks(TiffFile& tiff, const TiffSamples& samples) {
 TiffPages ListPages(TiffFile& tiff, std::string_view file) {
   TiffPages pages;
   for (int seen = 1;; ++seen) {
+    ThrowIfCancelled();
     const uint64_t offset = TIFFCurrentDirOffset(tiff.get());
     // libtiff takes a missing pointer to the next page for the end of the stack.
     if (!IfdReader(file).IsWhole(offset)) throw CodecError("the file is cut short at page ", seen);

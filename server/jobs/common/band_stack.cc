@@ -54,7 +54,7 @@ absl::StatusOr<BandStack> BandStack::Open(
   }
   if (stack.slices_) {
     stack.axes_.spatial_rank = 3;
-    stack.axes_.order.insert(0, "Z");
+    stack.axes_.order = absl::StrCat("Z", stack.axes_.order);
     stack.axes_.extent.depth = images.size();
     GIBBS_RETURN_IF_ERROR(intake.CountPixels(field, stack.axes_.SpatialShape()));
   }

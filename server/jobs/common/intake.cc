@@ -44,6 +44,10 @@ absl::Status NamePages(const Input& input, Intake::Time time, std::string& lette
 
 // Gives every axis a letter, or says why the shape does not fit.
 absl::Status FitForm(const Input& input, const Intake::Form& form, io::ArrayInfo& info) {
+  // Slices of k-space from several coils are solved one by one.
+  if (form.content == io::Content::kComplex && form.time == Intake::Time::kOneByOne &&
+      info.axes.empty() && info.shape.size() == 5)
+    info.axes = "TZYXC";
   GIBBS_RETURN_IF_ERROR(NamePages(input, form.time, info.axes));
   const bool timed = absl::StrContains(info.axes, 'T');
   const int named = info.axes.empty() ? 0 : absl::StrContains(info.axes, 'Z') ? 3 : 2;

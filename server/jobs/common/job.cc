@@ -80,6 +80,8 @@ absl::Status ValidateJob(v1::Job& job) {
                 "options.preview_interval: ", options.preview_interval(), " is not at least 0");
   GIBBS_REQUIRE(!options.has_quality() || (options.quality() >= 1 && options.quality() <= 100),
                 "options.quality: ", options.quality(), " is not from 1 to 100");
+  GIBBS_REQUIRE(IsRequestId(options.request_id()),
+                "options.request_id: it is not up to 128 visible ASCII characters");
   const v1::VoxelSize& voxel = options.voxel_size();
   GIBBS_REQUIRE(!options.has_voxel_size() || (voxel.x() > 0 && voxel.y() > 0 && voxel.z() > 0 &&
                                               std::isfinite(voxel.x() + voxel.y() + voxel.z())),

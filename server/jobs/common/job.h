@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/strings/ascii.h>
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -38,6 +40,10 @@ std::vector<std::string> JobNames();
 
 // Checks what does not need the inputs: the kind, the common options and every enum.
 absl::Status ValidateJob(v1::Job& job);
+
+inline bool IsRequestId(const std::string& text) {
+  return text.size() <= 128 && std::ranges::all_of(text, absl::ascii_isgraph);
+}
 
 Effort EffortOf(const v1::Job& job);
 bool WantsOutput(const v1::Job& job, v1::OutputKind kind);

@@ -85,7 +85,7 @@ absl::StatusOr<io::ArrayInfo> ChooseSamples(const v1::OutputRequest& request,
   info.axes = io::Axes(info.shape, form.spatial_rank).order;
   if (input.time_points && (*input.time_points > 1 || format.channels.empty())) {
     info.shape.insert(info.shape.begin(), *input.time_points);
-    info.axes.insert(0, "T");
+    info.axes = absl::StrCat("T", info.axes);
   }
   GIBBS_RETURN_IF_ERROR(io::CheckWritable(format.format, info));
   return info;

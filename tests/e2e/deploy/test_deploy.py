@@ -98,7 +98,7 @@ def test_every_query_finds_data_in_a_live_scrape(gibbs, launch, server):
     run(f"promtool check config {DEPLOY}/prometheus/prometheus.yml", check=True)
     pathlib.Path("prometheus.yml").write_text(yaml.dump({
         "global": {"scrape_interval": "200ms"},
-        "scrape_configs": [{"job_name": "gibbs",
+        "scrape_configs": [{"job_name": "kubernetes-pods",
                             "static_configs": [{"targets": [server.metrics_address]}]}]}))
     address = f"127.0.0.1:{free_port()}"
     launch("prometheus --config.file=prometheus.yml --storage.tsdb.path=data"
