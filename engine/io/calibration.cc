@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
@@ -14,6 +15,8 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "engine/io/camera_matrices.h"
 
 namespace gibbs::io {
 namespace {
@@ -55,12 +58,14 @@ absl::StatusOr<Entries> ReadEntries(absl::string_view text) {
 
 }  // namespace
 
-absl::StatusOr<Calibration> ReadCalibration(std::string_view file, Extent extent) {
+absl::StatusOr<Calibration> ReadCalibration(std::string_view file, Extent extent, bool colour) {
   GIBBS_REQUIRE(file.size() <= kMaxBytes, "it is over 64 KiB");
   GIBBS_REQUIRE(file.find('\0') == std::string_view::npos,
                 "it is not plain text; save it as UTF-8");
-  GIBBS_ASSIGN_OR_RETURN(Entries entries,
-                         ReadEntries(absl::StripPrefix({file.data(), file.size()}, "\ufeff")));
+  const absl::string_view text = absl::StripPrefix({file.data(), file.size()}, "\ufeff");
+  if (!absl::StrContains(absl::AsciiStrToLower(text), "cam0"))
+    return ReadCameraMatrices(text, extent, colour);
+  GIBBS_ASSIGN_OR_RETURN(Entries entries, ReadEntries(text));
   for (const char* key : {"cam0", "baseline"})
     GIBBS_REQUIRE(entries.contains(key), "it has no line ", key,
                   "=, as Middlebury's calib.txt has");

@@ -18,6 +18,21 @@ namespace gibbs::motion::HWY_NAMESPACE {
 
 GIBBS_USE_SIMD_VOCABULARY;
 
+namespace {
+
+// The gradient of u or v, less that which the prior expects.
+HWY_INLINE Field Strain(const FlowPrior& prior, const float* expected, const float* own,
+                        const float* below, int part, int x) {
+  const ptrdiff_t stride = prior.weights.stride();
+  const Field slope =
+      Gradient(own + part * stride, below + part * stride, x, prior.weights.width());
+  if (expected == nullptr) return slope;
+  return {slope.x - Load(expected + 2 * part * stride + x),
+          slope.y - Load(expected + (2 * part + 1) * stride + x)};
+}
+
+}  // namespace
+
 // The dual is kept divided by lambda.
 void DescendFlow(const FlowPrior& prior, float step, const Image& terms, int row, const float* dual,
                  const float* dual_above, float* flow, float* extrapolated) {
@@ -56,13 +71,14 @@ void AscendFlow(const FlowPrior& prior, float step, int row, const float* extrap
   const ptrdiff_t stride = prior.weights.stride();
   const int width = prior.weights.width();
   const float* weights = prior.weights.Row(row);
+  const float* expected = prior.slopes.empty() ? nullptr : prior.slopes.Row(row);
   const FlowModel model = prior.model;
   const float length = 1 / (8 * step * prior.lambda);
   for (int x = 0; x < width; x += kFloatLanes) {
     std::array<Field, 2> flux;
     std::array<Floats, 2> squares;
     for (int part = 0; part < 2; ++part) {
-      const Field slope = Gradient(extrapolated + part * stride, below + part * stride, x, width);
+      const Field slope = Strain(prior, expected, extrapolated, below, part, x);
       flux[part] = {hn::MulAdd(Splat(length), slope.x, Load(dual + 2 * part * stride + x)),
                     hn::MulAdd(Splat(length), slope.y, Load(dual + (2 * part + 1) * stride + x))};
       squares[part] = hn::MulAdd(flux[part].x, flux[part].x, flux[part].y * flux[part].y);
@@ -85,11 +101,12 @@ void AscendFlow(const FlowPrior& prior, float step, int row, const float* extrap
 }
 
 double FlowPriorOfRow(const FlowPrior& prior, const Image& flow, int row) {
+  const float* expected = prior.slopes.empty() ? nullptr : prior.slopes.Row(row);
   Floats sum = Splat(0);
   for (int x = 0; x < flow.width(); x += kFloatLanes) {
     const auto square = [&](int part) HWY_ATTR {
-      const Field slope = Gradient(
-          flow.Row(row, part), flow.Row(std::min(row + 1, flow.rows() - 1), part), x, flow.width());
+      const Field slope = Strain(prior, expected, flow.Row(row),
+                                 flow.Row(std::min(row + 1, flow.rows() - 1)), part, x);
       return hn::MulAdd(slope.x, slope.x, slope.y * slope.y);
     };
     const Floats u = square(0);

@@ -10,6 +10,9 @@ struct FlowPrior {
   FlowModel model;
   float lambda;
   Image weights;
+  // Unless empty, the gradient that costs nothing, so that zoom and slant are kept: u's across and
+  // down, then v's. It is zero across the last column and row.
+  Image slopes;
 
   // The length of a primal step that suits it.
   float step() const;

@@ -8,9 +8,8 @@ namespace gibbs::motion {
 // Where `inside` is 0 it is `outside`.
 Image Mismatch(const Image& first, const Image& warped, const Image& inside, float outside);
 
-// Searches every whole shift within `radius` for each pixel's 7 x 7 surroundings. Where the match
-// is mutual and far better than the flow's, it replaces the flow. This finds small things that move
-// fast, which a pyramid loses. The pictures are grey.
-void AdoptFarMatches(const Image& first, const Image& second, int radius, Image& flow);
+// 1 where a flow stays in the picture and the backward flow leads back, else 0 (Sundaram, Brox and
+// Keutzer 2010).
+Image FindReturning(const Image& forward, const Image& backward);
 
 }  // namespace gibbs::motion

@@ -8,8 +8,11 @@ namespace gibbs::motion {
 // Takes (x, y, 1) in one image's pixels to a multiple of the matching point in another's.
 using Homography = Eigen::Matrix3d;
 
+// The same for (x, y, z, 1) in a volume. That of an image leaves z alone.
+using VoxelMap = Eigen::Matrix4d;
+
 // In the order of the API's MotionModel.
-enum class MotionModel { kTranslation = 1, kRigid, kAffine, kProjective, kSpline };
+enum class MotionModel { kTranslation = 1, kRigid, kAffine, kProjective, kSpline, kSimilarity };
 
 // How well two images agree where they overlap.
 struct Agreement {
@@ -38,4 +41,5 @@ using motion::Agreement;
 using motion::Alignment;
 using motion::Homography;
 using motion::MotionModel;
+using motion::VoxelMap;
 }  // namespace gibbs

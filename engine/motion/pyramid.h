@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "engine/core/planes.h"
@@ -14,6 +15,10 @@ std::vector<Image> Pyramid(Image image, int levels);
 
 // The most levels whose shorter side is at least `least_side`; at least one.
 int PyramidLevels(Extent extent, int least_side);
+
+// A level's JobShare, when so many finer ones follow and each takes three times as long as the
+// last.
+inline double LevelShare(int finer) { return 2 / (std::pow(3, finer + 1) - 1); }
 
 Image GaussianSmoothed(const Image& image, double deviation);
 

@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "engine/core/arithmetic.h"
-
+#include "engine/motion/flow_layout.h"
 #include "engine/motion/flow_steps.h"
 #include "engine/motion/homography.h"
-#include "engine/motion/mismatch.h"
 #include "engine/motion/pyramid.h"
 #include "engine/motion/weighted_median.h"
 
@@ -22,21 +21,34 @@ namespace {
 
 struct LevelPlan {
   int warps;
-  int iterations;        // Of each warp.
-  int weighted_medians;  // After the last so many warps; the others have a plain median.
-  MedianWindow window;
+  int iterations;            // Of each warp.
+  int weighted_medians = 0;  // After the last so many warps; the others have a plain median.
+  int radius = 7;            // Of their window,
+  int sparsity = 1;          // in which one pixel in so many counts.
+
+  MedianWindow window() const {
+    return {.radius = radius, .sparsity = sparsity, .spatial_deviation = 7, .colour_deviation = 5};
+  }
 };
 
-// Fitted on the Middlebury pairs. Coarse levels are cheap, so they get more work.
+// Fitted on the Middlebury pairs and the motion set.
 LevelPlan PlanFor(const WarpingOptions& options, int level) {
   const Effort effort = options.effort;
   if (options.model != FlowModel::kRobust)
-    return {ByEffort(effort, 2, 5, 12), ByEffort(effort, 16, 32, 64), 0, {}};
-  const auto window = [](int radius, int sparsity) { return MedianWindow{radius, sparsity, 7, 5}; };
-  if (effort == Effort::kBest) return {8, 40, level == 0 ? 3 : 5, window(7, level == 0 ? 2 : 1)};
-  if (effort == Effort::kFast) return {level == 1 ? 1 : 3, 16, level == 1 ? 0 : 1, window(6, 7)};
-  if (level == 0) return {2, 24, 1, window(7, 7)};
-  return {level == 1 ? 3 : 5, 16, level == 1 ? 1 : 3, window(7, 5)};
+    return {.warps = ByEffort(effort, 2, 5, 12), .iterations = ByEffort(effort, 16, 32, 64)};
+  // For levels 0, 1, and those beyond. More work at level 1 would let hidden parts drift.
+  using Plans = std::array<LevelPlan, 3>;
+  constexpr LevelPlan kQuickCoarse{
+      .warps = 3, .iterations = 16, .weighted_medians = 2, .radius = 6, .sparsity = 7};
+  constexpr Plans kFast = {kQuickCoarse, {.warps = 1, .iterations = 16}, kQuickCoarse};
+  constexpr Plans kDefault = {
+      {{.warps = 3, .iterations = 24, .weighted_medians = 1, .sparsity = 7},
+       {.warps = 3, .iterations = 16, .weighted_medians = 2, .sparsity = 5},
+       {.warps = 5, .iterations = 16, .weighted_medians = 3, .sparsity = 5}}};
+  constexpr Plans kBest = {{{.warps = 8, .iterations = 32, .weighted_medians = 5, .sparsity = 2},
+                            {.warps = 3, .iterations = 16, .weighted_medians = 3},
+                            {.warps = 8, .iterations = 40, .weighted_medians = 5}}};
+  return ByEffort(effort, kFast, kDefault, kBest)[std::min(level, 2)];
 }
 
 // The flow of the next finer level.
@@ -49,14 +61,14 @@ Image Doubled(const Image& flow, Extent extent) {
 // One level. An iteration is one warp.
 class LevelSolver final : public Solver {
  public:
-  LevelSolver(const Image& first, const Image& second, const Image& guide, Image flow,
+  LevelSolver(const Image& first, const Image& second, const Image& guide, Image flow, Image slopes,
               const WarpingOptions& options, const LevelPlan& plan)
       : first_(first),
         second_(second),
         guide_(guide),
         plan_(plan),
-        prior_{options.model, static_cast<float>(options.lambda),
-               EdgeWeights(options.model, guide)},
+        prior_{options.model, static_cast<float>(options.lambda), EdgeWeights(options.model, guide),
+               std::move(slopes)},
         wavefront_(std::move(flow)),
         terms_(first.extent(), kDataChannels) {}
 
@@ -70,7 +82,7 @@ class LevelSolver final : public Solver {
     IterateFlow(prior_, terms_, plan_.iterations, wavefront_);
     const int left = plan_.warps - ++steps_;
     flow() = left < plan_.weighted_medians
-                 ? WeightedMedian(flow(), guide_, Visibility(Pair()), plan_.window)
+                 ? WeightedMedian(flow(), guide_, Visibility(Pair()), plan_.window())
                  : Median3x3(flow());
     return 1;
   }
@@ -117,7 +129,7 @@ class LevelSolver final : public Solver {
 
 WarpingResult SolveByWarping(const PicturePair& pair, const WarpingOptions& options,
                              RunControl& control) {
-  constexpr int64_t kMostSearchedPixels = 30'000;
+  constexpr int kInitialLevel = 2;  // An initial flow may then be off by about ten pixels.
   const bool robust = options.model == FlowModel::kRobust;
   const bool quick = robust && options.effort == Effort::kFast;
   const int levels = PyramidLevels(pair.first.extent(), 10);
@@ -130,23 +142,31 @@ WarpingResult SolveByWarping(const PicturePair& pair, const WarpingOptions& opti
   });
   const auto& [firsts, seconds] = pyramids;
 
-  const auto searchable = [&](int level) {
-    return level >= 0 && pyramids[0][level].extent().pixels() <= kMostSearchedPixels;
-  };
-
-  WarpingResult result{Image(firsts.back().extent(), 2)};
-  for (int level = levels - 1; level >= 0; --level) {
-    if (level + 1 < levels) result.flow = Doubled(result.flow, firsts[level].extent());
-    if (level < finest || (control.Interruption() && level + 1 < levels)) continue;
-    if (robust && !quick && searchable(level) && !searchable(level - 1))
-      AdoptFarMatches(Brightness(firsts[level]), Brightness(seconds[level]),
-                      options.effort == Effort::kBest ? 40 : 16, result.flow);
+  WarpingResult result;
+  int coarsest = levels - 1;
+  std::optional<FlowLayout> layout;
+  if (options.initial != nullptr) {
+    coarsest = std::min(coarsest, kInitialLevel);
+    result.flow = std::move(Pyramid(options.initial->Clone(), coarsest + 1).back());
+    Scale(result.flow, std::ldexp(1, -coarsest));
+  } else if (options.search) {
+    const JobShare share(control, 0.4);
+    layout = FindLayout(firsts, seconds, options.effort, options.seed, control);
+    coarsest = layout->level;
+    result.flow = std::move(layout->flow);
+  } else {
+    result.flow = Image(firsts.back().extent(), 2);
+  }
+  for (int level = coarsest; level >= 0; --level) {
+    if (level < coarsest) result.flow = Doubled(result.flow, firsts[level].extent());
+    if (level < coarsest && (level < finest || control.Interruption())) continue;
     const LevelPlan plan = PlanFor(options, level);
-    // Each level takes about three times as long as the one before.
-    const JobShare share(control, 2 / (std::pow(3, level - finest + 1) - 1));
+    const JobShare share(control, LevelShare(std::max(0, level - finest)));
     // Edges guide the prior and the medians; at full size, unsmoothed.
     LevelSolver solver(firsts[level], seconds[level], level == 0 ? pair.first : firsts[level],
-                       std::move(result.flow), options, plan);
+                       std::move(result.flow),
+                       layout ? layout->Slopes(level, firsts[level].extent()) : Image(), options,
+                       plan);
     result.summary = Drive(solver, {.max_iterations = plan.warps, .measure_interval = plan.warps},
                            "level " + std::to_string(level), control);
     result.flow = std::move(solver.flow());
@@ -157,8 +177,9 @@ WarpingResult SolveByWarping(const PicturePair& pair, const WarpingOptions& opti
 
 double WarpingBytes(Extent extent, int channels) {
   // Three pyramids, the second picture padded and warped, the terms, and the filters' copies.
-  return Interpolator::Bytes(extent, 6 * channels + kDataChannels + 14) +
-         variational::Wavefront::Bytes(extent, 2);
+  const double level = Interpolator::Bytes(extent, 3 * channels + kDataChannels + 18) +
+                       variational::Wavefront::Bytes(extent, 2);
+  return Interpolator::Bytes(extent, 3 * channels) + std::max(level, FindLayoutBytes(extent));
 }
 
 }  // namespace gibbs::motion

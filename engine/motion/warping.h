@@ -10,6 +10,11 @@ struct WarpingOptions {
   FlowModel model = FlowModel::kRobust;
   double lambda = 1;
   Effort effort = Effort::kDefault;
+  // Starts from patches that are searched over the whole picture, so that motion may be of any
+  // size, and keeps their zoom and slant. Otherwise it starts from `initial`, or from no motion.
+  bool search = false;
+  const Image* initial = nullptr;
+  uint64_t seed = 0;
 };
 
 struct WarpingResult {

@@ -6,24 +6,35 @@
 #include <utility>
 
 #include "engine/core/arithmetic.h"
+#include "engine/core/checks.h"
+#include "engine/core/magnitude.h"
 #include "engine/core/parallel.h"
 #include "engine/motion/discrete_flow.h"
-#include "engine/motion/interpolation.h"
+#include "engine/motion/mismatch.h"
 #include "engine/motion/warping.h"
 
 namespace gibbs {
 namespace {
 
+constexpr float kLongestMotion = 1e6;
+
 double DefaultLambda(FlowModel model) {
-  constexpr std::array kLambdas = {1.3, 90.0, 7.0, 6.0};
+  constexpr std::array kLambdas = {1.1, 90.0, 7.0, 6.0};
   return kLambdas.at(static_cast<int>(model) - 1);
 }
 
 absl::StatusOr<DiscreteFlow> Solve(const motion::PicturePair& pair, const FlowOptions& options,
                                    double lambda, RunControl& control) {
   if (options.ChooseModel() != FlowModel::kDiscrete) {
-    motion::WarpingResult result = motion::SolveByWarping(
-        pair, {options.ChooseModel(), lambda, options.solver.effort}, control);
+    motion::WarpingResult result =
+        motion::SolveByWarping(pair,
+                               {.model = options.ChooseModel(),
+                                .lambda = lambda,
+                                .effort = options.solver.effort,
+                                .search = options.ChooseModel() == FlowModel::kRobust,
+                                .initial = options.initial,
+                                .seed = options.solver.seed},
+                               control);
     return DiscreteFlow{std::move(result.flow), {}, result.summary};
   }
   MrfOptions solver = options.solver;
@@ -32,27 +43,6 @@ absl::StatusOr<DiscreteFlow> Solve(const motion::PicturePair& pair, const FlowOp
     solver.max_iterations = solver.max_iterations.value_or(ByEffort(solver.effort, 1, 4, 32));
   }
   return motion::SolveDiscreteFlow(pair, options.Window(), lambda, solver, control);
-}
-
-// The test of Sundaram, Brox and Keutzer (2010).
-Labeling FindUnreturned(const Image& forward, const Image& backward) {
-  Image inside;
-  const Image back = motion::Interpolator(backward).Warp(forward, &inside);
-  Labeling hidden(forward.extent(), 1);
-  ForEachRow(forward.extent(), 4, [&](int row) {
-    for (int x = 0; x < forward.width(); ++x) {
-      float miss = 0;
-      float allowed = 0.5F;
-      for (const int part : {0, 1}) {
-        const float out = forward.Row(row, part)[x];
-        const float home = back.Row(row, part)[x];
-        miss += (out + home) * (out + home);
-        allowed += 0.01F * (out * out + home * home);
-      }
-      hidden.Row(row)[x] = inside.Row(row)[x] == 0 || miss > allowed ? 255 : 0;
-    }
-  });
-  return hidden;
 }
 
 }  // namespace
@@ -75,6 +65,16 @@ absl::StatusOr<FlowResult> ComputeFlow(const Image& first, const Image& second,
                                        const FlowOptions& options, RunControl& control) {
   GIBBS_RETURN_IF_ERROR(options.Validate());
   GIBBS_RETURN_IF_ERROR(motion::CheckPair(first, second, "first", "second"));
+  if (options.initial != nullptr) {
+    GIBBS_RETURN_IF_ERROR(CheckExtent("initial", *options.initial, first.extent()));
+    GIBBS_REQUIRE(options.initial->channels() == 2, "initial: a flow has 2 channels, not ",
+                  options.initial->channels());
+    GIBBS_ASSIGN_OR_RETURN(const float longest, CheckIntensities("initial", *options.initial));
+    GIBBS_REQUIRE(longest <= kLongestMotion, "initial: it moves a pixel by ", longest,
+                  ", more than ", kLongestMotion);
+    GIBBS_REQUIRE(options.ChooseModel() != FlowModel::kDiscrete,
+                  "initial: the model discrete takes none");
+  }
   const bool grey =
       options.ChooseModel() == FlowModel::kRobust && options.solver.effort == Effort::kFast;
   GIBBS_ASSIGN_OR_RETURN(
@@ -87,8 +87,20 @@ absl::StatusOr<FlowResult> ComputeFlow(const Image& first, const Image& second,
   if (options.occlusions) {
     std::swap(pair.first, pair.second);
     RunControl quiet = control.Quiet();
-    GIBBS_ASSIGN_OR_RETURN(const DiscreteFlow backward, Solve(pair, options, result.lambda, quiet));
-    result.occlusions = FindUnreturned(result.flow, backward.flow);
+    FlowOptions reverse = options;
+    Image guess;
+    if (options.initial != nullptr) {
+      guess = result.flow.Clone();
+      Scale(guess, -1);
+      reverse.initial = &guess;
+    }
+    GIBBS_ASSIGN_OR_RETURN(const DiscreteFlow backward, Solve(pair, reverse, result.lambda, quiet));
+    const Image returns = motion::FindReturning(result.flow, backward.flow);
+    result.occlusions = Labeling(first.extent(), 1);
+    ForEachRow(first.extent(), 1, [&](int row) {
+      std::transform(returns.Row(row), returns.Row(row) + first.width(), result.occlusions.Row(row),
+                     [](float seen) { return seen > 0 ? 0 : 255; });
+    });
     if (const std::optional<StopReason> reason = control.Interruption())
       result.summary.stop_reason = *reason;
   }
@@ -97,7 +109,7 @@ absl::StatusOr<FlowResult> ComputeFlow(const Image& first, const Image& second,
 
 double FlowBytes(Extent extent, int channels, const FlowOptions& options) {
   channels = std::min(channels, 3);
-  return Image::Bytes(extent, 2 * channels + 4) +
+  return Image::Bytes(extent, 2 * channels + 6) +
          (options.ChooseModel() == FlowModel::kDiscrete
               ? motion::DiscreteFlowBytes(extent, channels, options.Window(), options.solver)
               : motion::WarpingBytes(extent, channels));

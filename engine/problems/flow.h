@@ -15,6 +15,8 @@ struct FlowOptions {
   MrfOptions solver;  // Its effort is the job's.
   bool solver_given = false;
   bool occlusions = false;
+  // A flow to refine, in place of the search for matches. It must outlive the call.
+  const Image* initial = nullptr;
 
   FlowModel ChooseModel() const {
     return model.value_or(radius || step || solver_given ? FlowModel::kDiscrete

@@ -4,27 +4,31 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <utility>
 #include <vector>
 
 #include "engine/core/arithmetic.h"
-#include "engine/core/magnitude.h"
-#include "engine/core/opencv_view.h"
-#include "engine/core/quantile.h"
 #include "engine/core/statistics.h"
-#include "engine/motion/exposure.h"
-#include "engine/motion/pyramid.h"
 #include "engine/motion/weighted_median.h"
 #include "engine/stereo/birchfield_tomasi.h"
 #include "engine/stereo/occlusions.h"
+#include "engine/stereo/pair_matching.h"
 #include "engine/stereo/slanted_planes.h"
-#include "engine/stereo/view_matching.h"
+#include "engine/stereo/surfaces.h"
 
 namespace gibbs {
 namespace {
 
-constexpr int kEstimateWidth = 384;
-constexpr int kMostEstimatedLabels = 2 * kEstimateWidth;
+// Fitted on the driving, indoor and Middlebury pairs.
+constexpr int kSpecklePixels = 15;
+// In the median, a pixel that was not valid weighs so much, by how it was filled.
+constexpr float kPlaneTrust = 0.4F;
+constexpr float kFillTrust = 0.1F;
+constexpr motion::MedianWindow kMedian{
+    .radius = 6, .sparsity = 5, .spatial_deviation = 6, .colour_deviation = 6};
+constexpr motion::MedianWindow kQuickMedian{
+    .radius = 4, .sparsity = 5, .spatial_deviation = 9, .colour_deviation = 8};
 
 // `unit` is the cost of a typical mismatch.
 DisparityPrior ChoosePrior(const StereoOptions& options, double unit, double linear_limit) {
@@ -41,8 +45,8 @@ stereo::MatchOptions RobustOptions(const StereoOptions& options) {
   stereo::MatchOptions match{options.range.value_or(DisparityRange{}), ChoosePrior(options, 3, 4),
                              options.solver};
   if (options.solver_given) return match;
-  if (options.solver.effort == Effort::kFast && !options.lambda && !options.prior &&
-      !options.truncation)
+  if (!options.lambda && !options.prior && !options.truncation &&
+      (options.solver.effort == Effort::kFast || options.ChooseModel() == StereoModel::kPlanes))
     match.prior.weight = 0;
   match.solver.solver = MrfSolver::kTrws;
   match.solver.max_iterations =
@@ -82,97 +86,87 @@ absl::StatusOr<StereoResult> MatchClassic(const Image& left, const Image& right,
   return result;
 }
 
-// The left and right views' cheapest disparities in small copies, and in their pixels.
-absl::StatusOr<std::array<stereo::ViewMatch, 2>> MatchRoughly(const motion::PicturePair& pair,
-                                                              int halvings, DisparityRange range,
-                                                              bool distinctness) {
-  const auto view = [halvings](const Image& picture) {
-    return halvings == 0
-               ? stereo::StereoView(picture)
-               : stereo::StereoView(motion::Pyramid(motion::Halved(picture), halvings).back());
-  };
-  const std::array views = {view(pair.first), view(pair.second)};
-  const stereo::MatchOptions options{
-      .range = {range.least >> halvings, -(-range.greatest >> halvings)},
-      .solver = {.confidence = distinctness}};
-  std::array<stereo::ViewMatch, 2> matches;
-  stereo::CostVolume volume;
-  RunControl quiet;
-  for (const int side : {0, 1}) {
-    GIBBS_ASSIGN_OR_RETURN(
-        matches[side], stereo::MatchView({views[side], views[1 - side], 2 * side - 1}, options, {},
-                                         volume, quiet));
-  }
-  return matches;
+// Replaces what is not valid by planes, which it returns.
+stereo::Surfaces FillWithPlanes(const Image& picture, const stereo::MatchOptions& settings,
+                                stereo::ViewMatch& view, RunControl& control) {
+  stereo::RemoveSpeckles(view.disparity, kSpecklePixels, view.valid);
+  stereo::Surfaces surfaces = stereo::FitSurfaces(picture, view, settings.solver, control);
+  stereo::FillFromSurfaces(surfaces, settings.range, view);
+  return surfaces;
 }
 
-// The least and greatest disparity of even small patches whose clear matches agree. None
-// if there is no such patch.
-std::vector<double> SurfaceEnds(const stereo::ViewMatch& match, const Image& valid) {
-  constexpr double kClear = 0.15;
-  constexpr int kSpeckPixels = 20;
-  Image clear = valid.Clone();
-  AsMat(clear).setTo(0, AsMat(match.distinctness) < kClear);
-  stereo::RemoveSpeckles(match.disparity, kSpeckPixels, clear);
-  const cv::Mat kept = AsMat(clear) > 0;
-  if (cv::countNonZero(kept) == 0) return {};
-  std::vector<double> ends(2);
-  cv::minMaxLoc(AsMat(match.disparity), ends.data(), &ends[1], nullptr, nullptr, kept);
-  return ends;
+// Lets each pixel of both views choose a plane, and checks them against each other anew.
+absl::StatusOr<SolveSummary> RefinePlanes(const motion::PicturePair& pair,
+                                          const stereo::MatchOptions& settings,
+                                          const stereo::Surfaces& surfaces,
+                                          stereo::AlignedMatch& aligned, RunControl& control) {
+  constexpr float kRefinedDistinctness = 0.04F;  // What agrees after this is not ambiguous.
+  auto& [left, right] = aligned.match.views;
+  RunControl quiet = control.Quiet();
+  const stereo::Surfaces others = FillWithPlanes(pair.second, settings, right, quiet);
+  const uint64_t seed = settings.solver.seed;
+  {
+    const JobShare share(control, 0.5);
+    GIBBS_RETURN_IF_ERROR(stereo::FitSlantedPlanes({aligned.views[1], aligned.views[0], 1},
+                                                   settings.range, seed, others, right.disparity,
+                                                   control)
+                              .status());
+  }
+  GIBBS_ASSIGN_OR_RETURN(
+      const SolveSummary summary,
+      stereo::FitSlantedPlanes({aligned.views[0], aligned.views[1], -1}, settings.range, seed,
+                               surfaces, left.disparity, control));
+  left.valid = stereo::CheckLeftRight(left.disparity, right.disparity, -1);
+  Transform(left.distinctness, [](float own) { return std::max(own, +kRefinedDistinctness); });
+  // Once interrupted, the fit would keep its rough start.
+  control.Interruption() ? stereo::FillFromBehind(left.valid, left.disparity)
+                         : void(FillWithPlanes(pair.first, settings, left, quiet));
+  return summary;
 }
 
 absl::StatusOr<StereoResult> MatchRobustly(const Image& left, const Image& right,
                                            const StereoOptions& options, RunControl& control) {
-  GIBBS_ASSIGN_OR_RETURN(motion::PicturePair pair,
+  GIBBS_ASSIGN_OR_RETURN(const motion::PicturePair pair,
                          motion::CommonScale(left, right, "left", "right"));
-  const stereo::MatchOptions match = RobustOptions(options);
-  std::array<stereo::ViewMatch, 2> rough;
-  if (stereo::NeedsTiles(left.extent(), match.range.count())) {
-    GIBBS_ASSIGN_OR_RETURN(rough, MatchRoughly(pair, 2, match.range, false));
-    // Stray matches would widen every tile's range.
-    const std::array valid = {stereo::CheckLeftRight(rough[0].disparity, rough[1].disparity, -1),
-                              stereo::CheckLeftRight(rough[1].disparity, rough[0].disparity, 1)};
-    for (const int side : {0, 1}) {
-      stereo::FillFromBehind(valid[side], rough[side].disparity);
-      rough[side].disparity = motion::Median3x3(rough[side].disparity);
-      Scale(rough[side].disparity, 4);
+  const Effort effort = options.solver.effort;
+  const bool planes = options.ChooseModel() == StereoModel::kPlanes;
+  const bool refine = planes && effort == Effort::kBest;
+  stereo::MatchOptions settings = RobustOptions(options);
+  settings.solver.confidence |= planes;
+  settings.left_only = effort == Effort::kFast && stereo::IsLarge(left.extent(), settings.range);
+  std::optional<JobShare> share(std::in_place, control, refine ? 0.02 : planes ? 0.6 : 1);
+  GIBBS_ASSIGN_OR_RETURN(stereo::AlignedMatch aligned,
+                         stereo::MatchPair(pair, settings, options.misalignment, control));
+  share.emplace(control, refine ? 0.03 : 1);
+  stereo::ViewMatch& view = aligned.match.views[0];
+  StereoResult result{.range = settings.range,
+                      .prior = settings.prior,
+                      .solvers = aligned.match.solvers,
+                      .summary = aligned.match.summary,
+                      .misalignment = aligned.misalignment};
+  if (planes) {
+    const stereo::Surfaces surfaces = FillWithPlanes(pair.first, settings, view, control);
+    result.summary = surfaces.fit.summary;
+    share.reset();
+    if (refine && !control.Interruption()) {
+      GIBBS_ASSIGN_OR_RETURN(result.summary,
+                             RefinePlanes(pair, settings, surfaces, aligned, control));
     }
+  } else {
+    stereo::FillFromBehind(view.valid, view.disparity);
   }
-  const std::array views = {stereo::StereoView(pair.first), stereo::StereoView(pair.second)};
-  pair.second = {};
-  std::array<stereo::ViewMatch, 2> matches;
-  stereo::CostVolume volume;
-  for (const int side : {1, 0}) {
-    const stereo::StereoSearch search{views[side], views[1 - side], 2 * side - 1};
-    // The right view only checks the left, so its progress is not shown.
-    RunControl quiet = control.Quiet();
-    RunControl& own = side == 0 ? control : quiet;
-    GIBBS_ASSIGN_OR_RETURN(matches[side],
-                           stereo::MatchView(search, match, rough[side].disparity, volume, own));
-    if (options.ChooseModel() == StereoModel::kPlanes && !control.Interruption()) {
-      GIBBS_ASSIGN_OR_RETURN(matches[side].summary,
-                             stereo::FitSlantedPlanes(search, match.range, options.solver.seed,
-                                                      matches[side].disparity, own));
-    }
+  Image& trust = view.valid;
+  if (options.solver.confidence) {
+    result.confidence = std::move(view.distinctness);
+    for (int row = 0; row < trust.rows(); ++row)
+      std::transform(trust.Row(row), trust.Row(row) + trust.width(), result.confidence.Row(row),
+                     result.confidence.Row(row), std::multiplies());
   }
-  volume = {};
-  StereoResult result{std::move(matches[0].disparity),
-                      std::move(matches[0].distinctness),
-                      match.range,
-                      match.prior,
-                      matches[0].solvers,
-                      matches[0].summary};
-  Image trust = stereo::CheckLeftRight(result.disparity, matches[1].disparity, -1);
-  stereo::FillFromBehind(trust, result.disparity);
-  for (int row = 0; row < result.confidence.rows() && !result.confidence.empty(); ++row)
-    std::transform(trust.Row(row), trust.Row(row) + trust.width(), result.confidence.Row(row),
-                   result.confidence.Row(row), std::multiplies());
-  Transform(trust, [](float valid) { return std::max(valid, 0.1F); });
-  const motion::MedianWindow window = options.solver.effort == Effort::kFast
-                                          ? motion::MedianWindow{4, 5, 9, 8}
-                                          : motion::MedianWindow{8, 3, 6, 6};
-  result.disparity =
-      motion::Median3x3(motion::WeightedMedian(result.disparity, pair.first, trust, window));
+  Transform(trust, [least = planes ? kPlaneTrust : kFillTrust](float valid) {
+    return std::max(valid, least);
+  });
+  result.disparity = motion::Median3x3(motion::WeightedMedian(
+      view.disparity, pair.first, trust, effort == Effort::kFast ? kQuickMedian : kMedian));
   return result;
 }
 
@@ -181,8 +175,9 @@ absl::StatusOr<StereoResult> MatchRobustly(const Image& left, const Image& right
 StereoModel StereoOptions::ChooseModel() const {
   if (cost_power || cost_limit || contrast || contrast_boost)
     return model.value_or(StereoModel::kClassic);
-  return model.value_or(solver.effort == Effort::kBest && !solver_given ? StereoModel::kPlanes
-                                                                        : StereoModel::kRobust);
+  const bool over_pixels = solver_given || prior || lambda || truncation;
+  return model.value_or(over_pixels || solver.effort == Effort::kFast ? StereoModel::kRobust
+                                                                      : StereoModel::kPlanes);
 }
 
 absl::Status StereoOptions::Validate(Extent extent) const {
@@ -202,6 +197,16 @@ absl::Status StereoOptions::Validate(Extent extent) const {
                                      {"contrast", contrast},
                                      {"contrast_boost", contrast_boost}})
     GIBBS_RETURN_IF_ERROR(CheckIntensity(field, value));
+  if (misalignment) {
+    constexpr double kMostTilt = 0.2;
+    GIBBS_REQUIRE(
+        std::abs(misalignment->offset) < extent.height &&
+            std::abs(misalignment->roll) <= kMostTilt && std::abs(misalignment->scale) <= kMostTilt,
+        "misalignment: the offset must be below the height, and the roll and scale at most ",
+        kMostTilt, " either way");
+    GIBBS_REQUIRE(ChooseModel() != StereoModel::kClassic || *misalignment == Misalignment(),
+                  "misalignment: the model classic takes the images as they are");
+  }
   GIBBS_REQUIRE(cost_power.value_or(1) == 1 || cost_power == 2, "cost_power: ", *cost_power,
                 " is not 1 or 2");
   GIBBS_REQUIRE(ChooseModel() == StereoModel::kClassic ||
@@ -215,46 +220,10 @@ absl::Status StereoOptions::Validate(Extent extent) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Image& right) {
-  GIBBS_ASSIGN_OR_RETURN(const motion::PicturePair pair,
-                         motion::CommonScale(left, right, "left", "right"));
-  if (const ValueRange values = RangeOf(left); values.least == values.greatest)
-    return DisparityRange{};
-  int halvings = 0;
-  while ((left.width() >> halvings) > kEstimateWidth) ++halvings;
-  const int reach = left.width() / 2;
-  GIBBS_ASSIGN_OR_RETURN(const auto matches, MatchRoughly(pair, halvings, {-reach, reach}, true));
-  const Image valid = stereo::CheckLeftRight(matches[0].disparity, matches[1].disparity, -1);
-  std::vector<std::pair<float, float>> found;  // Distinctness and disparity.
-  for (int row = 0; row < valid.rows(); ++row) {
-    for (int x = 0; x < valid.width(); ++x) {
-      if (valid.Row(row)[x] * matches[0].distinctness.Row(row)[x] > 0)
-        found.emplace_back(matches[0].distinctness.Row(row)[x],
-                           std::ldexp(matches[0].disparity.Row(row)[x], halvings));
-    }
-  }
-  if (found.empty()) return DisparityRange{};
-  const float enough = std::min(0.2F, Quantile(found, 0.6).first);
-  std::vector<float> sure;
-  for (const auto& [distinctness, disparity] : found) {
-    if (distinctness >= enough) sure.push_back(disparity);
-  }
-  double least = Quantile(sure, 0.003);
-  double greatest = Quantile(sure, 0.997);
-  const double margin = 2 << halvings;
-  const double spare = margin + 0.25 * (greatest - least);
-  const bool positive = least > 0.5;
-  const bool negative = greatest < -0.5;
-  least -= spare;
-  greatest += spare;
-  for (const double disparity : SurfaceEnds(matches[0], valid)) {
-    least = std::min(least, std::ldexp(disparity, halvings) - margin);
-    greatest = std::max(greatest, std::ldexp(disparity, halvings) + margin);
-  }
-  // A rig whose disparities all have one sign has none beyond zero.
-  const DisparityRange range{
-      static_cast<int>(std::floor(std::max(least, positive ? 0.0 : -reach))),
-      static_cast<int>(std::ceil(std::min(greatest, negative ? 0.0 : reach)))};
+absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Image& right,
+                                                   Effort effort) {
+  GIBBS_RETURN_IF_ERROR(motion::CheckPair(left, right, "left", "right"));
+  GIBBS_ASSIGN_OR_RETURN(const DisparityRange range, stereo::EstimateRange(left, right, effort));
   GIBBS_REQUIRE(range.count() <= kMaxLabels, "disparities: they seem to span ", range.least, ":",
                 range.greatest, ", more than ", kMaxLabels, "; give a range");
   return range;
@@ -266,7 +235,7 @@ absl::StatusOr<StereoResult> MatchStereo(const Image& left, const Image& right,
   GIBBS_RETURN_IF_ERROR(options.Validate(left.extent()));
   if (!options.range) {
     StereoOptions ranged = options;
-    GIBBS_ASSIGN_OR_RETURN(ranged.range, EstimateDisparities(left, right));
+    GIBBS_ASSIGN_OR_RETURN(ranged.range, EstimateDisparities(left, right, options.solver.effort));
     return MatchStereo(left, right, ranged, control);
   }
   return (options.ChooseModel() == StereoModel::kClassic ? MatchClassic : MatchRobustly)(
@@ -274,21 +243,20 @@ absl::StatusOr<StereoResult> MatchStereo(const Image& left, const Image& right,
 }
 
 double StereoBytes(Extent extent, int channels, const StereoOptions& options, int threads) {
-  // Two pictures at first; later one, and the disparities with their checks and filters.
-  const double shared =
-      Image::Bytes(extent, std::min(channels, 3) + 5) + 2 * stereo::StereoView::Bytes(extent);
-  const Extent small{std::min(extent.width, kEstimateWidth + 1), extent.height};
-  if (!options.range)
-    return shared +
-           stereo::MatchViewBytes(small, {{0, std::min(kMostEstimatedLabels, extent.width + 2)}});
+  if (!options.range) return stereo::EstimateRangeBytes(extent, channels, threads);
   const int labels = options.range->count();
   if (options.ChooseModel() == StereoModel::kClassic) {
     const ModelSize size{extent, labels};
     return Model::Bytes(size) + SolveMrfBytes(size, options.solver) + Image::Bytes(extent, 2);
   }
-  return shared + stereo::MatchViewBytes(extent, RobustOptions(options)) +
-         (options.ChooseModel() == StereoModel::kPlanes
-              ? stereo::SlantedPlanesBytes(extent, labels, threads)
+  channels = std::min(channels, 3);
+  const bool planes = options.ChooseModel() == StereoModel::kPlanes;
+  // The two pictures, and the medians' copies.
+  return Image::Bytes(extent, 2 * channels + 2) +
+         stereo::MatchPairBytes(extent, channels, RobustOptions(options), threads) +
+         (planes ? stereo::SurfacesBytes(extent) : 0) +
+         (planes && options.solver.effort == Effort::kBest
+              ? stereo::SlantedPlanesBytes(extent, labels, threads) + Image::Bytes(extent, 2)
               : 0);
 }
 

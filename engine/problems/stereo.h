@@ -30,6 +30,9 @@ struct StereoOptions {
   MrfOptions solver;
   bool solver_given = false;
 
+  // Unset: estimated, except for the classic model. It is removed before matching.
+  std::optional<Misalignment> misalignment;
+
   StereoModel ChooseModel() const;
   absl::Status Validate(Extent extent) const;
 };
@@ -41,10 +44,12 @@ struct StereoResult {
   DisparityPrior prior;
   std::vector<MrfSolver> solvers;
   SolveSummary summary;
+  Misalignment misalignment;
 };
 
 // The disparities of what can be matched in small copies of the pair, and some to spare.
-absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Image& right);
+absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Image& right,
+                                                   Effort effort = Effort::kDefault);
 
 // The images are rectified and of one size. An unset range is estimated.
 absl::StatusOr<StereoResult> MatchStereo(const Image& left, const Image& right,

@@ -92,45 +92,44 @@ void AggregateRows(const Planes<uint8_t>& edges, const std::array<float, 256>& l
   }
 }
 
-void AggregateColumns(const Planes<uint8_t>& edges, const std::array<float, 256>& links, int begin,
-                      int count, CostVolume& volume, Image& masses) {
-  constexpr int kMostColumns = 64;
+// Moves the costs of row y towards those of the row above or below, which is done.
+void AggregateColumns(const Planes<uint8_t>& edges, const std::array<float, 256>& links,
+                      const Support& support, int y, int towards, CostVolume& volume,
+                      Image& masses) {
+  constexpr int kBatch = 64;
   const Tile region = volume.region();
-  const Extent size = region.size;
   const int pitch = volume.pitch();
-  std::array<int16_t, kMostColumns> shares;
-  std::array<float, kMostColumns> link;
-  const auto link_below = [&](int y) HWY_ATTR {
-    const uint8_t* steps = edges.Row(region.top + y, 1) + region.left + begin;
+  const bool from_above = towards < y;
+  const CostVector from_less = SplatCost(from_above ? support.floor_cost : support.ceiling_cost);
+  const CostVector from_more = SplatCost(from_above ? support.ceiling_cost : support.floor_cost);
+  // Beyond a pixel's first and last labels lie another pixel's.
+  const CostVector barred = SplatCost(CostVolume::kGreatestCost);
+  const CostVector first = hn::IfThenElse(hn::FirstN(kCosts, 1), barred, from_less);
+  const CostVector last = hn::IfThenElse(hn::FirstN(kCosts, kCostLanes - 1), from_more, barred);
+  std::array<int16_t, kBatch> shares;
+  std::array<float, kBatch> link;
+  for (int begin = 0; begin < region.size.width; begin += kBatch) {
+    const int count = std::min(kBatch, region.size.width - begin);
+    const uint8_t* steps = edges.Row(region.top + std::min(y, towards), 1) + region.left + begin;
     for (int x = 0; x < count; ++x) link[x] = links[steps[x]];
-  };
-  const auto move = [&](int y, int towards) HWY_ATTR {
+    const float* other_mass = masses.Row(towards) + begin;
+    float* HWY_RESTRICT mass = masses.Row(y) + begin;
+    const float twice = from_above ? 0 : 1;
+    for (int x = 0; x < count; ++x) {
+      mass[x] = (1 - twice * link[x] * link[x]) * mass[x] + link[x] * other_mass[x];
+      shares[x] = Share(link[x] * other_mass[x], mass[x]);
+    }
     int16_t* own = volume.At(begin, y);
     const int16_t* other = volume.At(begin, towards);
-    for (int x = 0; x < count; ++x) {
-      for (int at = x * pitch; at < (x + 1) * pitch; at += kCostLanes)
-        StoreCosts(Towards(LoadCosts(own + at), LoadCosts(other + at), shares[x]), own + at);
+    for (int x = 0; x < count; ++x, own += pitch, other += pitch) {
+      for (int at = 0; at < pitch; at += kCostLanes) {
+        const CostVector slanted =
+            hn::Min(LoadCosts(other + at - 1) + (at == 0 ? first : from_less),
+                    LoadCosts(other + at + 1) + (at + kCostLanes == pitch ? last : from_more));
+        StoreCosts(Towards(LoadCosts(own + at), hn::Min(LoadCosts(other + at), slanted), shares[x]),
+                   own + at);
+      }
     }
-  };
-  for (int y = 1; y < size.height; ++y) {
-    link_below(y - 1);
-    const float* above = masses.Row(y - 1) + begin;
-    float* HWY_RESTRICT own = masses.Row(y) + begin;
-    for (int x = 0; x < count; ++x) {
-      own[x] += link[x] * above[x];
-      shares[x] = Share(link[x] * above[x], own[x]);
-    }
-    move(y, y - 1);
-  }
-  for (int y = size.height - 2; y >= 0; --y) {
-    link_below(y);
-    const float* below = masses.Row(y + 1) + begin;
-    float* HWY_RESTRICT own = masses.Row(y) + begin;
-    for (int x = 0; x < count; ++x) {
-      own[x] = (1 - link[x] * link[x]) * own[x] + link[x] * below[x];
-      shares[x] = Share(link[x] * below[x], own[x]);
-    }
-    move(y, y + 1);
   }
 }
 
@@ -143,25 +142,31 @@ namespace gibbs::stereo {
 HWY_EXPORT(AggregateRows);
 HWY_EXPORT(AggregateColumns);
 
-void Aggregate(const Planes<uint8_t>& edges, Support support, CostVolume& volume,
-               absl::FunctionRef<void(int)> fill) {
-  constexpr int kStrip = 32;
-  std::array<float, 256> links{};
-  for (int edge = 0; edge < 256; ++edge)
-    links[edge] = std::exp(-1 / support.reach - static_cast<float>(edge) / support.contrast);
-  const Tile region = volume.region();
-  Image masses(region.size, 1);
-  const Extent groups{region.size.width, DivideRoundingUp(region.size.height, kRowsAtOnce)};
-  ForEachRow(groups, kRowsAtOnce * volume.pitch() / 8, [&](int group) {
-    const int top = group * kRowsAtOnce;
-    for (int y = top; y < std::min(top + kRowsAtOnce, region.size.height); ++y) fill(y);
-    HWY_DYNAMIC_DISPATCH(AggregateRows)(edges, links, top, volume, masses);
-  });
-  ParallelFor(DivideRoundingUp(region.size.width, kStrip), [&](int strip) {
-    HWY_DYNAMIC_DISPATCH(AggregateColumns)
-    (edges, links, strip * kStrip, std::min(kStrip, region.size.width - strip * kStrip), volume,
-     masses);
-  });
+void Aggregate(const Planes<uint8_t>& edges, const Support& support, CostVolume& volume,
+               absl::FunctionRef<void(int)> fill, absl::FunctionRef<void(int)> use) {
+  std::array<float, 256> across{};
+  std::array<float, 256> down{};
+  for (int edge = 0; edge < 256; ++edge) {
+    across[edge] =
+        std::exp(-1 / support.reach_across - static_cast<float>(edge) / support.contrast);
+    down[edge] = std::exp(-1 / support.reach_down - static_cast<float>(edge) / support.contrast);
+  }
+  const int rows = volume.extent().height;
+  Image masses(volume.extent(), 1);
+  const auto pass_on = [&](int y, int towards) {
+    HWY_DYNAMIC_DISPATCH(AggregateColumns)(edges, down, support, y, towards, volume, masses);
+  };
+  for (int top = 0; top < rows; top += kRowsAtOnce) {
+    ThrowIfCancelled();
+    const int bottom = std::min(top + kRowsAtOnce, rows);
+    for (int y = top; y < bottom; ++y) fill(y);
+    HWY_DYNAMIC_DISPATCH(AggregateRows)(edges, across, top, volume, masses);
+    for (int y = std::max(top, 1); y < bottom; ++y) pass_on(y, y - 1);
+  }
+  for (int y = rows - 1; y >= 0; --y) {
+    if (y + 1 < rows) pass_on(y, y + 1);
+    use(y);
+  }
 }
 
 }  // namespace gibbs::stereo

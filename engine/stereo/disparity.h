@@ -17,10 +17,21 @@ struct DisparityPrior {
   double limit = 1;
 };
 
+// How far a nearly rectified right image is off: what belongs at (x, y), counted from its centre,
+// lies offset + roll x + scale y rows lower.
+struct Misalignment {
+  double offset = 0;
+  double roll = 0;
+  double scale = 0;
+
+  bool operator==(const Misalignment&) const = default;
+};
+
 }  // namespace gibbs::stereo
 
 // Part of the public API.
 namespace gibbs {
 using stereo::DisparityPrior;
 using stereo::DisparityRange;
+using stereo::Misalignment;
 }  // namespace gibbs

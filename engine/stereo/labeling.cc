@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "engine/core/opencv_view.h"
 #include "engine/core/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,11 +18,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace gibbs::stereo::HWY_NAMESPACE {
 
-double CheapestOfRow(const CostVolume& volume, int y, Label* labels) {
+double CheapestOfRow(const CostVolume& volume, Point start, std::span<Label> labels) {
   const int pitch = volume.pitch();
-  const int16_t* costs = volume.At(0, y);
+  const int16_t* costs = volume.At(start.x, start.y);
   int64_t total = 0;
-  for (int x = 0; x < volume.extent().width; ++x, costs += pitch) {
+  for (size_t x = 0; x < labels.size(); ++x, costs += pitch) {
     CostVector least = LoadCosts(costs);
     for (int at = kCostLanes; at < pitch; at += kCostLanes)
       least = hn::Min(least, LoadCosts(costs + at));
@@ -39,10 +38,62 @@ double CheapestOfRow(const CostVolume& volume, int y, Label* labels) {
   return static_cast<double>(total) * CostVolume::kUnit;
 }
 
-int LeastCost(const int16_t* costs, int begin, int end) {
-  int16_t least = CostVolume::kGreatestCost;
-  for (int at = begin; at < end; ++at) least = std::min(least, costs[at]);
-  return least;
+// One 32-bit gather holds two labels' costs.
+void UnaryRow(const CostVolume& volume, int y, Image& unary) {
+  constexpr hn::RebindToSigned<FloatTag> kInts;
+  const Floats unit = Splat(CostVolume::kUnit);
+  for (int x = 0; x < unary.width(); x += kFloatLanes) {
+    const auto offsets = hn::Min(hn::Iota(kInts, 0), hn::Set(kInts, unary.width() - 1 - x)) *
+                         hn::Set(kInts, 2 * volume.pitch());
+    for (int label = 0; label < volume.labels(); label += 2) {
+      const auto pair = hn::GatherOffset(
+          kInts, reinterpret_cast<const int32_t*>(volume.At(x, y) + label), offsets);
+      const std::array costs = {hn::And(pair, hn::Set(kInts, 0xffff)), hn::ShiftRight<16>(pair)};
+      for (int i = 0; i < std::min(2, volume.labels() - label); ++i)
+        Store(ZeroFrom(unary.width(), x, hn::ConvertTo(kFloats, costs[i]) * unit),
+              unary.Row(y, label + i) + x);
+    }
+  }
+}
+
+void RefineRow(const CostVolume& volume, Point start, std::span<const Label> labels, float least,
+               float* refined, float* distinctness) {
+  constexpr int kBatch = 64;
+  const int pitch = volume.pitch();
+  const int last = volume.labels() - 1;
+  std::array<int, kBatch> below;
+  std::array<int, kBatch> own;
+  std::array<int, kBatch> above;
+  std::array<int, kBatch> rivals;
+  for (int begin = 0; begin < std::ssize(labels); begin += kBatch) {
+    const int count = std::min(kBatch, static_cast<int>(labels.size()) - begin);
+    const int16_t* costs = volume.At(start.x + begin, start.y);
+    for (int x = 0; x < count; ++x, costs += pitch) {
+      const int label = labels[begin + x];
+      const int step = label == 0 || label == last ? 0 : 1;
+      below[x] = costs[label - step];
+      own[x] = costs[label];
+      above[x] = costs[label + step];
+      if (distinctness == nullptr) continue;
+      CostVector rival = SplatCost(CostVolume::kGreatestCost);
+      CostVector distance = hn::Iota(kCosts, 0) - SplatCost(label);
+      for (int at = 0; at < pitch; at += kCostLanes, distance = distance + SplatCost(kCostLanes))
+        rival = hn::IfThenElse(hn::Abs(distance) > SplatCost(1),
+                               hn::Min(rival, LoadCosts(costs + at)), rival);
+      rivals[x] = hn::GetLane(hn::MinOfLanes(kCosts, rival));
+    }
+    for (int x = 0; x < count; ++x) {
+      const int rise = std::max(0, std::max(below[x], above[x]) - own[x]);
+      const int most = std::min(rise, 2 * own[x]);  // The V's tip is not below zero.
+      refined[begin + x] =
+          least + static_cast<float>(labels[begin + x]) +
+          static_cast<float>(std::min(std::max(below[x] - above[x], -most), most)) /
+              static_cast<float>(std::max(1, 2 * rise));
+    }
+    for (int x = 0; x < count && distinctness != nullptr; ++x)
+      distinctness[begin + x] = static_cast<float>(std::max(0, rivals[x] - own[x])) /
+                                static_cast<float>(std::max(1, rivals[x]));
+  }
 }
 
 }  // namespace gibbs::stereo::HWY_NAMESPACE
@@ -52,58 +103,48 @@ HWY_AFTER_NAMESPACE();
 namespace gibbs::stereo {
 
 HWY_EXPORT(CheapestOfRow);
-HWY_EXPORT(LeastCost);
+HWY_EXPORT(RefineRow);
+HWY_EXPORT(UnaryRow);
 
-MrfResult PickCheapest(const CostVolume& volume) {
-  MrfResult result{Labeling(volume.extent(), 1)};
-  const double energy =
-      SumOverRows(volume.extent(), volume.pitch() / 8, 0.0, [&](int y, double& sum) {
-        sum += HWY_DYNAMIC_DISPATCH(CheapestOfRow)(volume, y, result.labeling.Row(y));
-      });
-  result.summary.measurement = {energy, 0, energy};
-  return result;
+double PickCheapest(const CostVolume& volume, Point start, std::span<Label> labels) {
+  return HWY_DYNAMIC_DISPATCH(CheapestOfRow)(volume, start, labels);
 }
 
-absl::StatusOr<MrfResult> PickSmoothly(const CostVolume& volume, const Planes<uint8_t>& edges,
-                                       LabelMatrix matrix, const MrfOptions& options,
-                                       RunControl& control) {
+absl::StatusOr<Model> SmoothModel(const CostVolume& volume, const Planes<uint8_t>& edges,
+                                  LabelMatrix matrix) {
+  // An edge's weight falls from 1 to the first of these, by 1 / e in a step of the second.
+  constexpr float kLeastWeight = 0.15F;
+  constexpr float kGreyLevels = 10;
   const Tile region = volume.region();
 
   std::array<float, 256> strengths{};
   for (int edge = 0; edge < 256; ++edge)
-    strengths[edge] = 0.15F + 0.85F * std::exp(static_cast<float>(-edge) / 10);
+    strengths[edge] =
+        std::lerp(kLeastWeight, 1.0F, std::exp(static_cast<float>(-edge) / kGreyLevels));
   Image unary(region.size, volume.labels());
   Image weights(region.size, 2);
   ForEachRow(region.size, volume.labels(), [&](int y) {
-    const cv::Mat by_pixel(region.size.width, volume.labels(), CV_16S,
-                           const_cast<int16_t*>(volume.At(0, y)), sizeof(int16_t) * volume.pitch());
-    cv::Mat(by_pixel.t())
-        .convertTo(cv::Mat(volume.labels(), region.size.width, CV_32F, unary.Row(y),
-                           sizeof(float) * unary.stride()),
-                   CV_32F, CostVolume::kUnit);
+    HWY_DYNAMIC_DISPATCH(UnaryRow)(volume, y, unary);
     for (const int axis : {0, 1}) {
       const uint8_t* steps = edges.Row(region.top + y, axis) + region.left;
       std::transform(steps, steps + region.size.width, weights.Row(y, axis),
                      [&](uint8_t step) { return strengths[step]; });
     }
   });
-  GIBBS_ASSIGN_OR_RETURN(const Model model, Model::Create({.unary = Costs(std::move(unary)),
-                                                           .pairwise = std::move(matrix),
-                                                           .weights = Costs(std::move(weights)),
-                                                           .resolution = 0.15}));
-  return SolveMrf(model, options, {}, control);
+  return Model::Create({.unary = Costs(std::move(unary)),
+                        .pairwise = std::move(matrix),
+                        .weights = Costs(std::move(weights)),
+                        .resolution = 0.15});
 }
 
-double PickSmoothlyBytes(Extent extent, int labels, const MrfOptions& options) {
+double SmoothModelBytes(Extent extent, int labels, const MrfOptions& options) {
   const ModelSize size{.extent = extent, .labels = labels, .narrow = true};
   return Model::Bytes(size) + SolveMrfBytes(size, options);
 }
 
-float Distinctness(const int16_t* costs, int label, int labels) {
-  const int rival = std::min(HWY_DYNAMIC_DISPATCH(LeastCost)(costs, 0, label - 1),
-                             HWY_DYNAMIC_DISPATCH(LeastCost)(costs, label + 2, labels));
-  return rival <= costs[label] ? 0
-                               : 1 - static_cast<float>(costs[label]) / static_cast<float>(rival);
+void RefineLabels(const CostVolume& volume, Point start, std::span<const Label> labels, float least,
+                  float* refined, float* distinctness) {
+  HWY_DYNAMIC_DISPATCH(RefineRow)(volume, start, labels, least, refined, distinctness);
 }
 
 }  // namespace gibbs::stereo

@@ -1,37 +1,27 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <span>
 
 #include "engine/mrf/solve.h"
 #include "engine/stereo/cost_volume.h"
 
 namespace gibbs::stereo {
 
-// Each pixel's cheapest label, and the sum of those costs.
-MrfResult PickCheapest(const CostVolume& volume);
+// Sets the cheapest labels of a row's pixels from `start` on, and returns the sum of their costs.
+double PickCheapest(const CostVolume& volume, Point start, std::span<Label> labels);
 
-// Minimises the costs plus the matrix between neighbours, weighted down across `edges`, a
-// StereoView's.
-absl::StatusOr<MrfResult> PickSmoothly(const CostVolume& volume, const Planes<uint8_t>& edges,
-                                       LabelMatrix matrix, const MrfOptions& options,
-                                       RunControl& control);
+// The costs plus the matrix between neighbours, weighted down across `edges`, a StereoView's.
+absl::StatusOr<Model> SmoothModel(const CostVolume& volume, const Planes<uint8_t>& edges,
+                                  LabelMatrix matrix);
 
-double PickSmoothlyBytes(Extent extent, int labels, const MrfOptions& options);
+// With the memory of solving it.
+double SmoothModelBytes(Extent extent, int labels, const MrfOptions& options);
 
-// How far, within half a label, the least of a V through the costs lies from a label.
-inline float SubLabelOffset(const int16_t* costs, int label, int labels) {
-  if (label == 0 || label + 1 == labels) return 0;
-  const int rise = std::max(costs[label - 1], costs[label + 1]) - costs[label];
-  if (rise <= 0) return 0;
-  // The V's least is not below zero.
-  const int most = std::min(rise, 2 * costs[label]);
-  return static_cast<float>(std::clamp(costs[label - 1] - costs[label + 1], -most, most)) /
-         static_cast<float>(2 * rise);
-}
-
-// 1 less the ratio of a label's cost to the least of those more than one label away, and at least
-// 0.
-float Distinctness(const int16_t* costs, int label, int labels);
+// Of a row's pixels from `start` on, given their labels. `refined` is `least` plus where a V
+// through the costs has its tip, within half a label. `distinctness`, unless null, is 1 less the
+// ratio of the label's cost to the least of those more than one label away, and at least 0.
+void RefineLabels(const CostVolume& volume, Point start, std::span<const Label> labels, float least,
+                  float* refined, float* distinctness);
 
 }  // namespace gibbs::stereo

@@ -13,16 +13,19 @@
 
 namespace gibbs::stereo {
 
-Image CheckLeftRight(const Image& disparity, const Image& other_view, int direction) {
-  constexpr float kTolerance = 1;
+Image CheckLeftRight(const Image& disparity, const Image& other_view, int direction, int scale) {
+  const auto factor = static_cast<float>(scale);
+  const float tolerance = std::max(1.0F, 0.75F * factor);
+  const float per_pixel = 1 / factor;
   Image valid(disparity.extent(), 1);
   ForEachRow(disparity.extent(), 4, [&](int row) {
     const float* own = disparity.Row(row);
-    const float* other = other_view.Row(row);
+    const float* other = other_view.Row(row / scale);
     for (int x = 0, width = disparity.width(); x < width; ++x) {
       const float match = static_cast<float>(x) + 0.5F + static_cast<float>(direction) * own[x];
       valid.Row(row)[x] = match >= 0 && match < static_cast<float>(width) &&
-                                  std::abs(other[static_cast<int>(match)] - own[x]) <= kTolerance
+                                  std::abs(factor * other[static_cast<int>(match * per_pixel)] -
+                                           own[x]) <= tolerance
                               ? 1
                               : 0;
     }

@@ -7,8 +7,8 @@
 namespace gibbs::stereo {
 
 // 1 where a disparity agrees with that of the other view's pixel at x + direction * disparity, else
-// 0.
-Image CheckLeftRight(const Image& disparity, const Image& other_view, int direction);
+// 0. That view may be `scale` times smaller, and is then trusted to less than one of its pixels.
+Image CheckLeftRight(const Image& disparity, const Image& other_view, int direction, int scale = 1);
 
 // Sets `valid` to 0 in each connected patch of at most so many pixels, where neighbours connect if
 // both are valid and their disparities differ by at most 1.

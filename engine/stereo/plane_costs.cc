@@ -23,7 +23,7 @@ CostVolume CostsAlongPlanes(const CostVolume& whole, int least, const Image& fir
   CostVolume volume;
   volume.Resize(whole.region(), kPlaneLabels);
   const auto last = static_cast<float>(whole.labels() - 1);
-  constexpr float kAnchor = 30;
+  constexpr float kAnchor = 30;  // For each pixel away from the first disparity, up to 2.
   constexpr float kSlant = 35;
   std::array<float, kPlaneLabels> starts{};
   std::array<float, kPlaneLabels> slopes{};

@@ -22,6 +22,9 @@ namespace {
 
 constexpr int kSide = 64;
 constexpr int kOverlap = 20;
+// Fitted on the Middlebury pairs.
+constexpr Support kSupport{.reach_across = 20, .reach_down = 20, .contrast = 20};
+constexpr double kPottsWeight = 7;
 constexpr MrfOptions kSolver{.solver = MrfSolver::kTrws, .max_iterations = 2};
 
 // The planes that one tile offers.
@@ -30,18 +33,17 @@ class Proposals {
   Proposals(const std::vector<Plane>& planes, Extent extent, Tile region, RandomStream random)
       : planes_(planes), extent_(extent), region_(region), random_(random) {}
 
-  std::vector<Plane> Make(int round) {
-    std::vector<Plane> offered = round == 0 ? std::vector<Plane>() : Commonest(kPlaneLabels / 2);
+  std::vector<Plane> Make() {
+    std::vector<Plane> offered = Commonest(kPlaneLabels / 2);
     while (offered.size() < kPlaneLabels) {
       const int x =
           region_.left + static_cast<int>(Draw() * static_cast<float>(region_.size.width));
       const int y =
           region_.top + static_cast<int>(Draw() * static_cast<float>(region_.size.height));
       const size_t kind = offered.size() % 8;
-      const Plane plane = kind == 0 ? Plane{0, 0, std::round(PlaneAt(x, y).At(x, y))}
-                          : kind < (round == 0 ? 6 : 3)
-                              ? Fitted(x, y, 6 << static_cast<int>(3 * Draw()))
-                              : Changed(x, y, kind == 7);
+      const Plane plane = kind == 0  ? Plane{0, 0, std::round(PlaneAt(x, y).At(x, y))}
+                          : kind < 4 ? Fitted(x, y, 6 << static_cast<int>(3 * Draw()))
+                                     : Changed(x, y, kind == 7);
       offered.push_back(plane);
     }
     return offered;
@@ -121,18 +123,41 @@ DisparityRange Spanned(const Image& disparity, Tile region, DisparityRange allow
   return {std::max(range.least, allowed.least), std::min(range.greatest, allowed.greatest)};
 }
 
+Labeling NearestPlanes(const std::vector<Plane>& planes, const Image& disparity, Tile region) {
+  Labeling nearest(region.size, 1);
+  std::vector<float> least(region.size.width);
+  for (int y = 0; y < region.size.height; ++y) {
+    const float* own = disparity.Row(region.top + y) + region.left;
+    Label* labels = nearest.Row(y);
+    std::ranges::fill(least, INFINITY);
+    for (Label label = 0; const Plane plane : planes) {
+      for (int x = 0, width = region.size.width; x < width; ++x) {
+        const float distance = std::abs(plane.At(region.left + x, region.top + y) - own[x]);
+        labels[x] = distance < least[x] ? label : labels[x];
+        least[x] = std::min(least[x], distance);
+      }
+      ++label;
+    }
+  }
+  return nearest;
+}
+
 }  // namespace
 
 absl::StatusOr<SolveSummary> FitSlantedPlanes(const StereoSearch& search, DisparityRange range,
-                                              uint64_t seed, Image& disparity,
-                                              RunControl& control) {
-  constexpr int kRounds = 6;
+                                              uint64_t seed, const Surfaces& start,
+                                              Image& disparity, RunControl& control) {
+  constexpr int kRounds = 3;
   const Extent extent = disparity.extent();
   const Image first = disparity.Clone();
   std::vector<Plane> planes(extent.pixels());
   ForEachRow(extent, 1, [&](int y) {
-    for (int x = 0; x < extent.width; ++x)
-      planes[static_cast<size_t>(y) * extent.width + x].offset = disparity.Row(y)[x];
+    for (int x = 0; x < extent.width; ++x) {
+      const motion::AffineFunction& own = start.fit.functions[start.segments.index.Row(y)[x]];
+      const Plane plane{own(0, 0), own(0, 1), own(0, 2)};
+      planes[static_cast<size_t>(y) * extent.width + x] =
+          std::abs(plane.At(x, y) - first.Row(y)[x]) < 1 ? plane : Plane{0, 0, first.Row(y)[x]};
+    }
   });
   SolveSummary summary{.stop_reason = StopReason::kIterationLimit};
   for (int round = 0; round < kRounds && !control.Interruption(); ++round) {
@@ -141,22 +166,27 @@ absl::StatusOr<SolveSummary> FitSlantedPlanes(const StereoSearch& search, Dispar
     const std::vector<Tile> tiles = Tiles(extent, {side, side});
     std::vector<Plane> next(planes.size());
     std::vector<absl::StatusOr<Measurement>> energies(tiles.size());
+    std::vector<Measurement> starts(tiles.size());
     ParallelFor(static_cast<int>(tiles.size()), [&](int index) {
       energies[index] = [&]() -> absl::StatusOr<Measurement> {
         const Tile tile = tiles[index];
         const Tile region = Widened(tile, kOverlap, extent);
         const std::vector<Plane> offered =
-            Proposals(planes, extent, region, RandomStream(seed).Fork(round).Fork(index))
-                .Make(round);
+            Proposals(planes, extent, region, RandomStream(seed).Fork(round).Fork(index)).Make();
         const DisparityRange spanned = Spanned(disparity, region, range);
         CostVolume volume;
         MatchCosts(search, region, spanned, volume);
         volume = AlongPlanes(volume, spanned.least, first, offered);
-        Aggregate(search.own.edges, {20, 20}, volume);
+        Aggregate(
+            search.own.edges, kSupport, volume, [](int /*y*/) {}, [](int /*y*/) {});
         RunControl quiet;
+        GIBBS_ASSIGN_OR_RETURN(
+            const Model model,
+            SmoothModel(volume, search.own.edges, LabelMatrix::Potts(kPlaneLabels, kPottsWeight)));
+        Labeling nearest = NearestPlanes(offered, disparity, region);
+        starts[index] = model.Evaluate(nearest);
         GIBBS_ASSIGN_OR_RETURN(const MrfResult picked,
-                               PickSmoothly(volume, search.own.edges,
-                                            LabelMatrix::Potts(kPlaneLabels, 7), kSolver, quiet));
+                               SolveMrf(model, kSolver, std::move(nearest), quiet));
         for (int y = tile.top; y < tile.top + tile.size.height; ++y) {
           for (int x = tile.left; x < tile.left + tile.size.width; ++x)
             next[static_cast<size_t>(y) * extent.width + x] =
@@ -165,6 +195,12 @@ absl::StatusOr<SolveSummary> FitSlantedPlanes(const StereoSearch& search, Dispar
         return picked.summary.measurement;
       }();
     });
+    const JobShare share(control, 1.0 / (kRounds - round));
+    Stage stage(control, "refinement");
+    const auto preview = [&] { return Thumbnail(disparity, std::identity()); };
+    Measurement before;
+    for (const Measurement& part : starts) before.AddEnergy(part);
+    stage.Report(0, before, preview);
     planes = std::move(next);
     ForEachRow(extent, 2, [&](int y) {
       for (int x = 0; x < extent.width; ++x)
@@ -178,9 +214,7 @@ absl::StatusOr<SolveSummary> FitSlantedPlanes(const StereoSearch& search, Dispar
       summary.measurement.AddEnergy(*energy);
     }
     control.AddIterations(1);
-    Stage(control, "planes").Report((round + 1.0) / kRounds, summary.measurement, [&] {
-      return Thumbnail(disparity, std::identity());
-    });
+    stage.Report(1, summary.measurement, preview);
   }
   summary.stop_reason = control.Interruption().value_or(summary.stop_reason);
   return summary;
@@ -190,7 +224,7 @@ double SlantedPlanesBytes(Extent extent, int labels, int threads) {
   constexpr Extent kRegion{kSide + 2 * kOverlap, kSide + 2 * kOverlap};
   return Image::Bytes(extent, 7) +
          threads * (CostVolume::Bytes(kRegion, labels + 2 * kPlaneLabels) +
-                    PickSmoothlyBytes(kRegion, kPlaneLabels, kSolver));
+                    SmoothModelBytes(kRegion, kPlaneLabels, kSolver));
 }
 
 }  // namespace gibbs::stereo

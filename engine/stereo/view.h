@@ -12,6 +12,7 @@ struct StereoView {
   // Slopes are 128 plus the difference of two neighbours, in quarters of a grey level.
   enum Feature { kCensus = 0, kAcross = 3, kDown, kFeatures };
 
+  StereoView() = default;
   // The picture has 1 or 3 channels, from 0 to 255.
   explicit StereoView(const Image& picture);
 

@@ -1,6 +1,5 @@
-
-
 #include "engine/problems/flow.h"
+
 #include "engine/io/colouring.h"
 #include "server/jobs/common/correspondence.h"
 #include "server/jobs/common/discrete.h"
@@ -32,12 +31,17 @@ absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
                          intake.Open("second", spec.second(), Intake::FlatImage()));
   GIBBS_RETURN_IF_ERROR(second.RequireExtent(first.axes(), "first"));
   GIBBS_RETURN_IF_ERROR(intake.CheckPlace(second));
+  GIBBS_ASSIGN_OR_RETURN(const std::optional<Input> initial,
+                         OpenFlow(intake, "initial", spec.initial(), first));
 
   const auto run = [=](JobRun& state) -> absl::Status {
     GIBBS_ASSIGN_OR_RETURN(const io::Picture before, state.Read(first));
     GIBBS_ASSIGN_OR_RETURN(const io::Picture after, state.Read(second));
+    GIBBS_ASSIGN_OR_RETURN(const Image start, initial ? ReadFlow(*initial) : Image());
+    FlowOptions own = options;
+    own.initial = initial ? &start : nullptr;
     GIBBS_ASSIGN_OR_RETURN(const FlowResult result,
-                           ComputeFlow(before.pixels, after.pixels, options, state.StartSolve()));
+                           ComputeFlow(before.pixels, after.pixels, own, state.StartSolve()));
     state.EndSolve(result.summary);
     v1::FlowSummary& chosen = *state.summary().mutable_flow();
     chosen.set_model(static_cast<v1::FlowModel>(options.ChooseModel()));
@@ -49,13 +53,13 @@ absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
     GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_OCCLUSION, result.occlusions));
     if (outputs.Wants(v1::OUTPUT_KIND_PICTURE))
       GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_PICTURE, io::ColourFlow(result.flow)));
-    EmitWarped(after, result.flow, std::nullopt, outputs);
-    return absl::OkStatus();
+    return EmitWarped(after, result.flow, {}, outputs);
   };
   const io::Axes& axes = first.axes();
   return JobPlan{{FlowForm(axes), PictureForm(axes), WarpedForm(first, second),
                   OutputForm::Whole(v1::OUTPUT_KIND_OCCLUSION, axes, 255)},
-                 FlowOutputBytes(first, second) + FlowBytes(axes.extent, first.channels(), options),
+                 FlowOutputBytes(first, second) + (initial ? initial->PictureBytes() : 0) +
+                     FlowBytes(axes.extent, first.channels(), options),
                  run};
 }
 

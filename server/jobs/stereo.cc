@@ -1,8 +1,8 @@
-
 #include <algorithm>
 #include <cmath>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "engine/core/arithmetic.h"
 #include "engine/core/magnitude.h"
@@ -34,11 +34,14 @@ struct StereoJob {
   int threads = 1;
   double estimate_seconds = 0;
 
+  bool Rectifies() const { return calibration && calibration->rectifications; }
+
   double Bytes() const {
     // The outputs are made from the result and a few copies of it.
     return left.PictureBytes() + right.PictureBytes() +
-           std::max(Image::Bytes(left.extent(), 7),
-                    StereoBytes(left.extent(), left.channels(), options, threads));
+           std::max(
+               Image::Bytes(left.extent(), 2 * std::max(left.channels(), right.channels()) + 7),
+               StereoBytes(left.extent(), left.channels(), options, threads));
   }
 };
 
@@ -66,6 +69,7 @@ absl::Status EmitAll(const StereoJob& job, const StereoResult& result, const Ima
         outputs.Emit(v1::OUTPUT_KIND_PICTURE,
                      io::ColourScalars(disparity, result.range.least, result.range.greatest)));
   if (!job.calibration) return absl::OkStatus();
+  GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_WARPED, left));
   for (const v1::OutputKind kind : {v1::OUTPUT_KIND_CLOUD, v1::OUTPUT_KIND_MESH}) {
     if (outputs.Wants(kind))
       outputs.EmitFile(kind, io::EncodePly(disparity, VertexColours(left, job.left.info().type),
@@ -78,13 +82,47 @@ absl::Status EmitAll(const StereoJob& job, const StereoResult& result, const Ima
   return outputs.Emit(v1::OUTPUT_KIND_DEPTH, depth);
 }
 
+absl::StatusOr<io::Picture> ReadRectified(const StereoJob& job, int side, JobRun& state) {
+  GIBBS_ASSIGN_OR_RETURN(io::Picture picture, state.Read(side == 0 ? job.left : job.right));
+  if (!job.Rectifies()) return picture;
+  const Image flow = (*job.calibration->rectifications)[side].Flow(job.left.extent());
+  GIBBS_REQUIRE(LargestMagnitude(flow).value_or(INFINITY) < 1e9,
+                "calibration: its distortion folds the image");
+  GIBBS_ASSIGN_OR_RETURN(Resampled rectified, ApplyFlow(picture.pixels, flow));
+  // Nothing that was said of the raw pixels holds for these.
+  return io::Picture{.pixels = std::move(rectified.image), .stored = picture.stored};
+}
+
+absl::StatusOr<std::optional<io::Calibration>> ReadCalibration(const v1::StereoSpec& spec,
+                                                               const Input& left) {
+  const Extent extent = left.extent();
+  GIBBS_REQUIRE(spec.has_focal_length() == spec.has_baseline(),
+                spec.has_baseline() ? "focal_length" : "baseline",
+                ": give both focal_length and baseline");
+  GIBBS_REQUIRE(!spec.has_baseline() || !spec.has_calibration(),
+                "calibration: give it or focal_length and baseline, not both");
+  if (spec.has_calibration())
+    return Prefixed("calibration: ",
+                    io::ReadCalibration(spec.calibration().data(), extent, left.channels() > 1));
+  if (!spec.has_baseline()) return std::nullopt;
+  for (const auto& [field, value] :
+       {std::pair("focal_length", spec.focal_length()), {"baseline", spec.baseline()}})
+    GIBBS_REQUIRE(value > 0 && value < 1e9, field, ": ", value, " is not above 0 and below 1e9");
+  return io::Calibration{.focal_x = spec.focal_length(),
+                         .focal_y = spec.focal_length(),
+                         .centre_x = (extent.width - 1) / 2.0,
+                         .centre_y = (extent.height - 1) / 2.0,
+                         .baseline = spec.baseline()};
+}
+
 // An estimated range is kept in `job`, for the run that follows once its memory is free.
 absl::Status Run(StereoJob& job, JobRun& state) {
-  GIBBS_ASSIGN_OR_RETURN(const io::Picture left, state.Read(job.left));
-  GIBBS_ASSIGN_OR_RETURN(const io::Picture right, state.Read(job.right));
+  GIBBS_ASSIGN_OR_RETURN(const io::Picture left, ReadRectified(job, 0, state));
+  GIBBS_ASSIGN_OR_RETURN(const io::Picture right, ReadRectified(job, 1, state));
   if (!job.options.range) {
     const RunControl clock;
-    GIBBS_ASSIGN_OR_RETURN(job.options.range, EstimateDisparities(left.pixels, right.pixels));
+    GIBBS_ASSIGN_OR_RETURN(job.options.range, EstimateDisparities(left.pixels, right.pixels,
+                                                                  job.options.solver.effort));
     job.estimate_seconds = clock.seconds();
     GIBBS_RETURN_IF_ERROR(job.label_limit.Check("disparities", job.options.range->count()));
     GIBBS_RETURN_IF_ERROR(state.Reserve(job.Bytes()));
@@ -101,6 +139,9 @@ absl::Status Run(StereoJob& job, JobRun& state) {
   chosen.set_truncation(
       std::min<double>(result.prior.limit, std::pow(result.range.count() - 1, result.prior.power)));
   ReportSolvers(result.solvers, chosen);
+  const auto [offset, roll, scale] = result.misalignment;
+  for (const double part : {offset, roll, scale}) chosen.add_misalignment(part);
+  chosen.set_rectified(job.Rectifies());
   state.outputs().Inherit(left);
   return EmitAll(job, result, left.pixels, state.outputs());
 }
@@ -130,10 +171,11 @@ absl::StatusOr<JobPlan> PlanStereo(const v1::Job& request, Intake& intake) {
   const io::Axes& axes = job->left.axes();
   JobPlan plan{{DisparityForm(axes), OutputForm::Whole(v1::OUTPUT_KIND_OCCLUSION, axes, 255),
                 OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes), PictureForm(axes)}};
-  if (spec.has_calibration()) {
-    GIBBS_ASSIGN_OR_RETURN(
-        job->calibration,
-        Prefixed("calibration: ", io::ReadCalibration(spec.calibration().data(), axes.extent)));
+  GIBBS_ASSIGN_OR_RETURN(job->calibration, ReadCalibration(spec, job->left));
+  if (job->calibration) {
+    plan.outputs.push_back(OutputForm::Real(
+        v1::OUTPUT_KIND_WARPED, {axes.extent.height, axes.extent.width, job->left.channels()}, 2,
+        job->left.info().type));
     if (const std::optional<int> count = job->calibration->disparities)
       options.range = {0, *count - 1};
     plan.outputs.push_back(
@@ -144,9 +186,16 @@ absl::StatusOr<JobPlan> PlanStereo(const v1::Job& request, Intake& intake) {
   }
   for (const v1::OutputKind kind :
        {v1::OUTPUT_KIND_DEPTH, v1::OUTPUT_KIND_CLOUD, v1::OUTPUT_KIND_MESH})
-    GIBBS_REQUIRE(spec.has_calibration() || !WantsOutput(request, kind),
-                  "calibration: depth, a cloud and a mesh need one");
+    GIBBS_REQUIRE(job->calibration || !WantsOutput(request, kind),
+                  "calibration: depth, a cloud and a mesh need one, or focal_length and baseline");
   if (spec.has_disparities()) options.range = {spec.disparities().min(), spec.disparities().max()};
+  if (!spec.misalignment().empty()) {
+    GIBBS_REQUIRE(spec.misalignment_size() == 3,
+                  "misalignment: it takes an offset, a roll and a scale");
+    options.misalignment = {.offset = spec.misalignment(0),
+                            .roll = spec.misalignment(1),
+                            .scale = spec.misalignment(2)};
+  }
   GIBBS_RETURN_IF_ERROR(options.Validate(axes.extent));
   job->label_limit = intake.label_limit();
   if (options.range)

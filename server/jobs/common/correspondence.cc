@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "engine/core/arithmetic.h"
 #include "engine/core/magnitude.h"
-#include "engine/motion/interpolation.h"
+#include "engine/motion/registration/resampling.h"
 
 namespace gibbs::jobs {
 namespace {
@@ -37,7 +38,28 @@ absl::StatusOr<Image> PackFlow(const Image& flow) {
 }
 
 io::Shape WithChannels(const io::Axes& axes, int channels) {
-  return {axes.extent.height, axes.extent.width, channels};
+  io::Shape shape = axes.SpatialShape();
+  shape.push_back(channels);
+  return shape;
+}
+
+bool IsPackedFlow(const Input& input) {
+  return input.extent().depth == 1 && input.channels() == 3 &&
+         input.info().type == io::SampleType::kUint16;
+}
+
+// The picture moved by the flow, with `beyond` outside it.
+absl::StatusOr<Resampled> Warp(const Image& image, const Image& flow, Interpolation interpolation,
+                               float beyond) {
+  GIBBS_ASSIGN_OR_RETURN(Resampled warped, ApplyFlow(image, flow, interpolation));
+  ForEachRow(flow.extent(), image.channels(), [&](int row) {
+    for (int channel = 0; channel < image.channels(); ++channel) {
+      float* values = warped.image.Row(row, channel);
+      for (int x = 0; x < flow.width(); ++x)
+        values[x] = warped.inside.Row(row)[x] != 0 ? values[x] : beyond;
+    }
+  });
+  return warped;
 }
 
 }  // namespace
@@ -51,9 +73,32 @@ OutputForm DisparityForm(const io::Axes& axes) {
 
 OutputForm FlowForm(const io::Axes& axes) {
   OutputForm form =
-      OutputForm::Real(v1::OUTPUT_KIND_FLOW, WithChannels(axes, 2), 2, io::SampleType::kFloat32);
-  form.png = {WithChannels(axes, 3), PackFlow};
+      OutputForm::Real(v1::OUTPUT_KIND_FLOW, WithChannels(axes, motion::Dimensions(axes.extent)),
+                       axes.spatial_rank, io::SampleType::kFloat32);
+  if (axes.extent.depth == 1) form.png = {WithChannels(axes, 3), PackFlow};
   return form;
+}
+
+absl::StatusOr<std::optional<Input>> OpenFlow(Intake& intake, std::string field,
+                                              const v1::Image& image, const Input& first) {
+  GIBBS_ASSIGN_OR_RETURN(
+      const std::optional<Input> input,
+      intake.OpenIfSet(std::move(field), image, Intake::Pixels(first.axes().spatial_rank)));
+  if (!input) return input;
+  GIBBS_RETURN_IF_ERROR(input->RequireExtent(first.axes(), first.field()));
+  const int dimensions = motion::Dimensions(first.extent());
+  if (input->axes().channels == dimensions || IsPackedFlow(*input)) return input;
+  return input->Error("a flow has ", dimensions,
+                      " channels, or is KITTI's 16-bit PNG, but this has ", input->axes().channels);
+}
+
+absl::StatusOr<Image> ReadFlow(const Input& input) {
+  GIBBS_ASSIGN_OR_RETURN(io::Picture stored, input.ReadSamples());
+  if (!IsPackedFlow(input)) return std::move(stored.pixels);
+  Image flow(input.extent(), 2);
+  BlendInto(stored.pixels, {}, flow);
+  Transform(flow, [](float value) { return (value - 32768) / 64; });
+  return flow;
 }
 
 OutputForm PictureForm(const io::Axes& axes) {
@@ -66,43 +111,40 @@ OutputForm WarpedForm(const Input& fixed, const Input& moving) {
                           !moving.axes().Has('C')
                               ? fixed.axes().SpatialShape()
                               : WithChannels(fixed.axes(), moving.axes().channels),
-                          2, moving.info().type);
+                          fixed.axes().spatial_rank, moving.info().type);
 }
 
-void EmitWarped(const io::Picture& picture, const Image& flow, std::optional<double> fill,
-                OutputSet& outputs) {
-  if (!outputs.Wants(v1::OUTPUT_KIND_WARPED)) return;
-  Image inside;
-  const auto warp = [&](const Image& image, float beyond) {
-    Image warped = motion::Interpolator(image).Warp(flow, &inside);
-    ForEachRow(warped.extent(), warped.channels(), [&](int row) {
-      for (int channel = 0; channel < warped.channels(); ++channel) {
-        float* values = warped.Row(row, channel);
-        for (int x = 0; x < warped.width(); ++x)
-          values[x] = inside.Row(row)[x] != 0 ? values[x] : beyond;
-      }
-    });
-    return warped;
-  };
+absl::Status EmitWarped(const io::Picture& picture, const Image& flow, const WarpOptions& options,
+                        OutputSet& outputs) {
+  if (!outputs.Wants(v1::OUTPUT_KIND_WARPED)) return absl::OkStatus();
+  const std::optional<double> fill = options.fill;
   // NIfTI's NaN is no value that the file chose.
   const io::Metadata& metadata = picture.metadata;
   const std::optional<long double> no_data = metadata.photometric.no_data;
   const bool blank = fill ? no_data == *fill : no_data && metadata.geometry.nifti_header.empty();
-  Image warped = warp(picture.pixels, blank  ? NAN
-                                      : fill ? static_cast<float>(*fill)
-                                             : std::min(0.0F, RangeOf(picture.pixels).least));
+  const float beyond = blank  ? NAN
+                       : fill ? static_cast<float>(*fill)
+                              : std::min(0.0F, RangeOf(picture.pixels).least);
+  GIBBS_ASSIGN_OR_RETURN(Resampled warped,
+                         Warp(picture.pixels, flow, options.interpolation, beyond));
+  GIBBS_ASSIGN_OR_RETURN(
+      const Resampled alpha,
+      picture.alpha.empty() ? Resampled() : Warp(picture.alpha, flow, options.interpolation, 0));
   const Extent source = picture.pixels.extent();
+  const int height = flow.extent().height;
   const io::Validity validity = picture.validity.Resampled(flow.extent(), [&](int row, int x) {
-    const auto nearest = [](float position, int size) {
-      return std::clamp(static_cast<int>(std::lround(position)), 0, size - 1);
+    const auto nearest = [&](int position, int axis, int size) {
+      if (axis >= flow.channels()) return 0;
+      return std::clamp(position + static_cast<int>(std::floor(flow.Row(row, axis)[x] + 0.5F)), 0,
+                        size - 1);
     };
-    if (inside.Row(row)[x] == 0) return std::optional<Point>();
-    return std::optional(
-        Point{nearest(static_cast<float>(x) + flow.Row(row, 0)[x], source.width),
-              nearest(static_cast<float>(row) + flow.Row(row, 1)[x], source.height)});
+    if (warped.inside.Row(row)[x] == 0) return std::optional<Point>();
+    const int slice = nearest(row / height, 2, source.depth);
+    return std::optional(Point{nearest(x, 0, source.width),
+                               slice * source.height + nearest(row % height, 1, source.height)});
   });
-  outputs.EmitPicture(v1::OUTPUT_KIND_WARPED, warped,
-                      picture.alpha.empty() ? Image() : warp(picture.alpha, 0), validity);
+  outputs.EmitPicture(v1::OUTPUT_KIND_WARPED, warped.image, alpha.image, validity);
+  return absl::OkStatus();
 }
 
 void InheritWarped(const io::Picture& first, const io::Picture& moving, OutputSet& outputs) {
@@ -121,7 +163,7 @@ double FlowOutputBytes(const Input& fixed, const Input& moving) {
   const int channels = moving.axes().channels;
   return fixed.PictureBytes() + moving.PictureBytes() +
          motion::Interpolator::Bytes(moving.extent(), channels) +
-         Image::Bytes(fixed.extent(), std::max(channels + 1, 5));
+         Image::Bytes(fixed.extent(), std::max(channels + 2, 5));
 }
 
 }  // namespace gibbs::jobs

@@ -1,26 +1,25 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdint>
 #include <vector>
 
-#include "engine/core/arithmetic.h"
-#include "engine/motion/exposure.h"
-#include "engine/motion/homography.h"
-#include "engine/motion/pyramid.h"
+#include "engine/motion/piecewise_affine.h"
 #include "engine/motion/weighted_median.h"
 #include "engine/problems/flow.h"
-#include "engine/problems/stereo.h"
-#include "engine/stereo/aggregation.h"
-#include "engine/stereo/view_matching.h"
+#include "engine/problems/registration.h"
 #include "engine/variational/operators/window.h"
-#include "tests/support/scenes.h"
+#include "tests/engine/motion/moved_scenes.h"
 #include "tests/support/variants.h"
 
 namespace gibbs::motion {
 namespace {
+
+Image Flow(const PicturePair& pair, const FlowOptions& options = {}) {
+  RunControl control;
+  return ComputeFlow(pair.first, pair.second, options, control).value().flow;
+}
 
 TEST(Interpolator, ReproducesQuadratics) {
   const auto bowl = [](double x, double y) { return 0.1 * x * x - 0.05 * x * y + 2 * y; };
@@ -54,118 +53,99 @@ TEST(Medians, MatchSorting) {
   });
 }
 
-TEST(Aggregate, IsTheMeanWeightedAlongRowThenColumn) {
-  constexpr Tile kRegion{2, 1, {37, 6}};
+TEST(PiecewiseAffine, IgnoresOutliersAndFillsHolesUpToAColourEdge) {
+  constexpr Extent kSize{150, 120};
+  const auto in_front = [](int y, int x) { return x > 60 + y / 4; };
+  const Image picture = Fill<float>(
+      kSize, 1, [&](int y, int x, int /*channel*/) { return in_front(y, x) ? 200 : 50; });
+  const Image truth = Fill<float>(kSize, 2, [&](int y, int x, int part) {
+    return in_front(y, x) ? 30 + 0.1 * x - part * 0.2 * y : 0.05 * y + part;
+  });
   Dice dice(1);
-  const auto edges =
-      Fill<uint8_t>({41, 8}, 2, [&](auto... /*place*/) { return dice.Between(0, 20); });
-  const Image costs =
-      Fill<float>(kRegion.size, 3, [&](auto... /*place*/) { return dice.Between(0, 3000); });
-  const auto link = [&](int x, int y, int axis) {
-    return std::exp(-1.0 / 9 - edges.Row(y + 1, axis)[x + 2] / 30.0);
-  };
-  const Image expected = Fill<float>(kRegion.size, 3, [&](int y, int x, int label) {
-    double sum = 0;
-    double total = 0;
-    for (int at = 0; at < 37 * 6; ++at) {
-      double weight = 1;
-      for (int u = std::min(x, at % 37); u < std::max(x, at % 37); ++u)
-        weight *= link(u, at / 37, 0);
-      for (int v = std::min(y, at / 37); v < std::max(y, at / 37); ++v) weight *= link(x, v, 1);
-      sum += weight * costs.Row(at / 37, label)[at % 37];
-      total += weight;
+  std::vector<Match> matches;
+  for (int y = 0; y < kSize.height; y += 3) {
+    for (int x = 0; x < kSize.width; x += 3) {
+      const auto error = static_cast<float>(dice.Normal() * (dice.Uniform() < 0.3 ? 20 : 0.2));
+      if (x < 45 || x > 100 || y < 30)
+        matches.push_back({x, y, {truth.Row(y, 0)[x] + error, truth.Row(y, 1)[x]}, 9});
     }
-    return sum / total;
-  });
-  OnEachInstructionSet([&] {
-    stereo::CostVolume volume;
-    volume.Resize(kRegion, 3);
-    Fill<float>(kRegion.size, 3, [&](int y, int x, int label) {
-      return volume.At(x, y)[label] = static_cast<int16_t>(costs.Row(y, label)[x]);
-    });
-    stereo::Aggregate(edges, {9, 30}, volume);
-    EXPECT_LT(
-        RootMeanSquare(Fill<float>(kRegion.size, 3,
-                                   [&](int y, int x, int label) { return volume.At(x, y)[label]; }),
-                       expected),
-        1);
+  }
+  const Segments segments = FindSegments(picture, 10);
+  CheckTrace([&](RunControl& control) {
+    const AffineFitOptions options{
+        .tolerance = 2, .jump = 6, .smoothness = 1, .contrast = 30, .rounds = 8};
+    Image found = Render(
+        segments, FitPiecewiseAffine(segments, matches, options, "fit", control).functions, 2);
+    EXPECT_LT(RootMeanSquare(found, truth), 0.1);
+    return found;
   });
 }
 
-// A texture, and the same moved so that first (x, y) is second (x + u, y + v).
-PicturePair Moved(Extent extent, double u, double v) {
-  const Interpolator texture(
-      GaussianSmoothed(WhiteNoise({extent.width + 40, extent.height + 40}, 3, 1), 1.5));
-  return {Resample(texture, Similarity(1, 20, 20), extent),
-          Resample(texture, Similarity(1, 20 - u, 20 - v), extent)};
-}
-
-Image Constant(Extent extent, std::vector<double> values) {
-  return Fill<float>(extent, static_cast<int>(values.size()),
-                     [&](int /*y*/, int /*x*/, int channel) { return values[channel]; });
-}
-
-TEST(Correspondence, IsRightOnEachInstructionSetAndTheSameOnAnyThreads) {
+TEST(Flow, IsRightOnEachInstructionSetAndTheSameOnAnyThreads) {
   constexpr Extent kSize{100, 140};
   const PicturePair frames = Moved(kSize, 2.4, -1.3);
-  const PicturePair views = Moved(kSize, 3.3, 0);
   for (const Effort effort : {Effort::kFast, Effort::kDefault, Effort::kBest}) {
-    const auto flow = [&] {
-      RunControl control;
-      return ComputeFlow(frames.first, frames.second, {.solver = {.effort = effort}}, control)
-          .value()
-          .flow;
-    };
-    const auto stereo = [&] {
-      RunControl control;
-      return MatchStereo(views.first, views.second,
-                         {.range = {{-9, 4}}, .solver = {.effort = effort}}, control)
-          .value()
-          .disparity;
-    };
+    const auto flow = [&] { return Flow(frames, {.solver = {.effort = effort}}); };
     OnEachInstructionSet([&] {
       EXPECT_LT(RootMeanSquare(flow(), Constant(kSize, {2.4, -1.3})), 0.1);
-      EXPECT_LT(RootMeanSquare(stereo(), Constant(kSize, {-3.3})), 0.35);
     });
     EXPECT_TRUE(SameOnAnyThreads(flow));
-    EXPECT_TRUE(SameOnAnyThreads(stereo));
   }
 }
 
-TEST(Correspondence, RefusesImagesThatDoNotPair) {
+TEST(Flow, FollowsALongPanAndAZoomBeyondThePicture) {
+  constexpr Extent kSize{320, 160};
+  for (const Homography& map : {Similarity(1, -110, 9), Similarity(1.15, -24, -12)})
+    EXPECT_LT(RootMeanSquare(Flow(Moved(kSize, map, 120)),
+                             Fill<float>(kSize, 2,
+                                         [&](int y, int x, int part) {
+                                           return (map(0, 0) - 1) * (part == 0 ? x : y) +
+                                                  map(part, 2);
+                                         })),
+              0.3);
+}
+
+TEST(Flow, RefinesAnInitialFlow) {
+  constexpr Extent kSize{200, 100};
+  const PicturePair frames = Moved(kSize, Similarity(1, 50, 0), 60);
+  const Image initial = Constant(kSize, {47, 2});
+  for (const FlowModel model : {FlowModel::kRobust, FlowModel::kTvL1})
+    EXPECT_LT(RootMeanSquare(variational::Cut(Flow(frames, {.model = model, .initial = &initial}),
+                                              {}, {140, 100}),
+                             Constant({140, 100}, {50, 0})),
+              0.1);
+}
+
+TEST(Flow, EveryLevelIsAStageThatDescends) {
+  const PicturePair frames = Moved({260, 180}, 2.4, -1.3);
+  const auto stages = [&](const FlowOptions& options) {
+    return CheckTrace([&](RunControl& control) {
+      return ComputeFlow(frames.first, frames.second, options, control).value().flow;
+    });
+  };
+  EXPECT_THAT(stages({}), testing::IsSupersetOf(
+                              {"search 2", "search 0", "interpolation", "level 1", "level 0"}));
+  EXPECT_THAT(stages({.model = FlowModel::kTvL1}), testing::IsSupersetOf({"level 4", "level 0"}));
+}
+
+TEST(Flow, OneHotPixelDoesOnlyLocalHarm) {
+  constexpr Extent kSize{60, 50};
+  PicturePair frames = Moved(kSize, 2.4, -1.3);
+  frames.first.Row(20)[30] = 1e8;
+  EXPECT_LT(RootMeanSquare(Flow(frames), Constant(kSize, {2.4, -1.3})), 0.2);
+}
+
+TEST(Flow, RefusesImagesThatDoNotPair) {
   const Image image = WhiteNoise({20, 10}, 1, 1);
-  Image spoiled = image.Clone();
+  Image spoiled = WhiteNoise({20, 10}, 2, 1);
   spoiled.Row(3)[4] = NAN;
   RunControl control;
-  for (const Image& other : {Image(), Image({20, 9}, 1), Image({20, 10, 2}, 1), spoiled.Clone()}) {
+  for (const Image& other : {Image(), Image({20, 9}, 2), Image({20, 10, 2}, 2), spoiled.Clone()}) {
     EXPECT_TRUE(absl::IsInvalidArgument(ComputeFlow(image, other, {}, control).status()));
-    EXPECT_TRUE(absl::IsInvalidArgument(MatchStereo(other, image, {}, control).status()));
-    EXPECT_TRUE(absl::IsInvalidArgument(EstimateDisparities(image, other).status()));
+    EXPECT_TRUE(
+        absl::IsInvalidArgument(ComputeFlow(image, image, {.initial = &other}, control).status()));
   }
-  EXPECT_FALSE(
-      MatchStereo(image, WhiteNoise({20, 10}, 3, 1), {StereoModel::kClassic}, control).ok());
-}
-
-TEST(Stereo, EstimatesAnUnsetRangeOfAVeryTallPair) {
-  constexpr Extent kSize{20, 33000};
-  const PicturePair views = Moved(kSize, -2, 0);
-  RunControl control;
-  const StereoResult result =
-      MatchStereo(views.first, views.second, {.solver = {.effort = Effort::kFast}}, control)
-          .value();
-  EXPECT_LT(RootMeanSquare(result.disparity, Constant(kSize, {2})), 0.3);
-}
-
-TEST(Stereo, TilesLeaveNoSeams) {
-  constexpr Extent kSize{600, 260};
-  const PicturePair views = Moved(kSize, -7.5, 0);
-  ASSERT_TRUE(stereo::NeedsTiles(kSize, 300));
-  RunControl control;
-  const Image disparity =
-      MatchStereo(views.first, views.second, {.range = {{0, 299}}}, control).value().disparity;
-  EXPECT_LT(RootMeanSquare(disparity, Constant(kSize, {7.5})), 0.2);
 }
 
 }  // namespace
-
 }  // namespace gibbs::motion
