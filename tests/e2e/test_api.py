@@ -248,4 +248,4 @@ def test_a_taken_port_is_a_clear_error(server):
     for flags in [(f"--listen={server.address}", "--metrics="),
                   ("--listen=127.0.0.1:0", f"--metrics={server.metrics_address}")]:
         second = subprocess.run([BIN / "gibbsd", *flags], capture_output=True, timeout=60)
-        assert second.returncode == 1 and b"the address is in use" in second.stderr
+        assert second.returncode == 1 and b"Address already in use" in second.stderr
