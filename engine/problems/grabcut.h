@@ -13,6 +13,7 @@ struct GrabCutOptions {
   std::optional<int> rounds;      // Of fitting and cutting.
   Topology topology = Topology::kGrid8;
   MrfOptions solver;
+  bool matte = false;
 
   absl::Status Validate() const;
 };
@@ -25,12 +26,18 @@ struct GrabCutResult {
   int64_t object_pixels = 0;
   std::vector<MrfSolver> solvers;
   SolveSummary summary;
+  // If the options ask for a matte: the object's opacity from 0 to 1, and the image with the
+  // background's colour taken out of the pixels that are partly transparent.
+  Image matte;
+  Image foreground;
 };
 
 // GrabCut (Rother, Kolmogorov and Blake 2004): minimises
-//   sum of -log p(colour | mixture of the pixel's side) + weight * sum of exp(-beta |dcolour|^2)
-// over the cut edges, by turns in the two mixtures and in the cut. The turns are taken on a reduced
-// image, and only the last cut at full size.
+//   sum of -c log p(colour | mixture of the pixel's side) + sum over the background of prior(pixel)
+//   + weight * sum over the cut edges of exp(-beta |dcolour|^2)
+// by turns in the two mixtures and in the cut. The prior comes from the box (see LocateObject), and
+// c is the greater the better colour parts the two sides; without a box they are 0 and 1. The turns
+// are taken on a reduced image, and only the last cut at full size.
 absl::StatusOr<GrabCutResult> GrabCut(const Image& image, const GrabCutHints& hints,
                                       const GrabCutOptions& options, RunControl& control);
 

@@ -1,14 +1,51 @@
 #include "engine/labeling/grabcut/grabcut_scene.h"
 
-#include <deque>
-#include <numeric>
+#include <Eigen/Eigenvalues>
+#include <opencv2/imgproc.hpp>
 
 #include "engine/core/block_means.h"
-#include "engine/core/parallel.h"
+#include "engine/core/opencv_view.h"
+#include "engine/labeling/gaussians.h"
 
 namespace gibbs::labeling {
 
-Scene::Scene(const Image& full, const GrabCutHints& hints, Box region, int step) {
+namespace {
+
+// Gives the other label to each connected part of `side` that holds no mark and whose area is under
+// `least_area(that of the largest part)`. Returns the latter.
+template <class LeastArea>
+int64_t FlipSmallParts(const Labeling& marks, Label side, LeastArea least_area, Labeling& object) {
+  cv::Mat parts;
+  const int count = cv::connectedComponents(AsMat(object) == side, parts);
+  std::vector<int64_t> areas(count);
+  std::vector<uint8_t> marked(count);
+  for (int row = 0; row < object.rows(); ++row) {
+    ThrowIfCancelled();
+    const int* part = parts.ptr<int>(row);
+    for (int x = 0, end = 0; x < object.width(); x = end) {
+      Label any_mark = 0;
+      for (; end < object.width() && part[end] == part[x]; ++end) any_mark |= marks.Row(row)[end];
+      areas[part[x]] += part[x] == 0 ? 0 : end - x;
+      if (any_mark != Scene::kFree) marked[part[x]] = 1;
+    }
+  }
+  const int64_t largest = std::ranges::max(areas);
+  if (count <= 2) return largest;
+  std::vector<Label> labels(count, 1 - side);
+  for (int part = 1; part < count; ++part) {
+    if (marked[part] != 0 || areas[part] >= least_area(largest)) labels[part] = side;
+  }
+  ForEachRow(object.extent(), 1, [&](int row) {
+    std::transform(parts.ptr<int>(row), parts.ptr<int>(row) + object.width(), object.Row(row),
+                   [&labels](int part) { return labels[part]; });
+  });
+  return largest;
+}
+
+}  // namespace
+
+Scene::Scene(const Image& full, const GrabCutHints& hints, Box region, int block)
+    : corner{region.x0, region.y0}, step(block) {
   const auto reduce = [&](const auto& planes, auto convert) {
     return BlockMeans(planes, {region.x0, region.y0}, region.extent(), {step, step}, convert);
   };
@@ -37,6 +74,68 @@ Scene::Scene(const Image& full, const GrabCutHints& hints, Box region, int step)
   }
 }
 
+Image Resample(const Image& values, const Scene& from, const Scene& to) {
+  struct Tap {
+    int index;
+    float fraction;  // Of the next one.
+  };
+  const auto tap = [&from](double place, int start, int size) {
+    const double at = std::clamp((place - start) / from.step - 0.5, 0.0, size - 1.0);
+    return Tap{static_cast<int>(at), static_cast<float>(at - std::floor(at))};
+  };
+  std::vector<Tap> columns(to.extent().width);
+  for (int x = 0; x < std::ssize(columns); ++x)
+    columns[x] = tap(to.ImageX(x), from.corner.x, values.width());
+  Image wide({to.extent().width, values.rows()}, 1);
+  ForEachRow(wide.extent(), 2, [&](int row) {
+    for (int x = 0; x < wide.width(); ++x) {
+      const float* pair = values.Row(row) + columns[x].index;
+      wide.Row(row)[x] = pair[0] + columns[x].fraction * (pair[1] - pair[0]);
+    }
+  });
+  Image result(to.extent(), 1);
+  ForEachRow(result.extent(), 1, [&](int row) {
+    const Tap y = tap(to.ImageY(row), from.corner.y, values.rows());
+    const float* above = wide.Row(y.index);
+    const float* below = wide.Row(std::min(y.index + 1, wide.rows() - 1));
+    for (int x = 0; x < result.width(); ++x)
+      result.Row(row)[x] = above[x] + y.fraction * (below[x] - above[x]);
+  });
+  return result;
+}
+
+Image PrincipalColors(const Image& colors, double whitening) {
+  constexpr double kLeastVarianceShare = 1e-4;  // Of the first axis; below it lies only rounding.
+  const int channels = colors.channels();
+  Samples samples = GatherSamples(
+      colors, PickPixels(colors.extent(), 4096, [](int /*row*/, int /*x*/) { return true; }));
+  ClampOutliers(samples);
+  const Gaussian spread = FitGaussians(samples.values, samples.weight, MeasureBands(samples))[0];
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> axes(
+      Eigen::Map<const Eigen::MatrixXd>(spread.covariance.data(), channels, channels));
+  const double widest = axes.eigenvalues()[channels - 1];
+  Image principal(colors.extent(), 3);
+  if (!(widest > 1e-30)) return principal;
+  ForEachRow(colors.extent(), 3 * channels, [&](int row) {
+    for (int axis = 0; axis < std::min(3, channels); ++axis) {
+      const int column = channels - 1 - axis;
+      const double share = std::max(axes.eigenvalues()[column] / widest, kLeastVarianceShare);
+      const double unit = std::sqrt(widest * std::pow(share, whitening));
+      float* along = principal.Row(row, axis);
+      for (int channel = 0; channel < channels; ++channel) {
+        const auto factor = static_cast<float>(axes.eigenvectors()(channel, column) / unit);
+        const auto mean = static_cast<float>(spread.mean[channel]);
+        const float* values = colors.Row(row, channel);
+        for (int x = 0; x < colors.width(); ++x) along[x] += factor * (values[x] - mean);
+      }
+      constexpr float kFarthest = 8;  // So that a hot pixel weighs no more than a highlight.
+      for (int x = 0; x < colors.width(); ++x)
+        along[x] = std::min(std::max(along[x], -kFarthest), kFarthest);
+    }
+  });
+  return principal;
+}
+
 Box RegionToCut(Extent extent, const GrabCutHints& hints) {
   Box region = hints.box.value_or(Box{0, 0, extent.width, extent.height});
   for (int y = 0; y < extent.height && hints.box && !hints.strokes.empty(); ++y) {
@@ -52,50 +151,12 @@ Box RegionToCut(Extent extent, const GrabCutHints& hints) {
 
 void RemoveSpecks(const Scene& scene, Labeling& object) {
   if (!scene.previous.empty()) return;
-  const Labeling& marks = scene.marks;
-  // Runs of object pixels, joined into parts by a union-find over touching runs.
-  struct Run {
-    int row, begin, end, parent;
-    int64_t area;
-    bool stroked;
-  };
-  std::deque<Run> runs;
-  const auto root = [&runs](int run) {
-    while (runs[run].parent != run) run = runs[run].parent = runs[runs[run].parent].parent;
-    return run;
-  };
-  int64_t largest = 0;
-  for (int row = 0, above = 0; row < object.rows(); ++row) {
-    ThrowIfCancelled();
-    const Label* labels = object.Row(row);
-    const Label* const stop = labels + object.width();
-    const int row_start = static_cast<int>(runs.size());
-    for (const Label* at = std::find(labels, stop, 1); at != stop; at = std::find(at, stop, 1)) {
-      const auto begin = static_cast<int>(at - labels);
-      at = std::find(at, stop, 0);
-      const auto end = static_cast<int>(at - labels);
-      const int own = static_cast<int>(runs.size());
-      runs.push_back({row, begin, end, own, end - begin,
-                      std::count(marks.Row(row) + begin, marks.Row(row) + end, kObjectStroke) > 0});
-      while (above < row_start && runs[above].end < begin) ++above;
-      for (int other = above; other < row_start && runs[other].begin <= end; ++other) {
-        Run& part = runs[root(other)];
-        if (part.parent == own) continue;
-        runs[own].area += part.area;
-        runs[own].stroked |= part.stroked;
-        part.parent = own;
-      }
-      largest = std::max(largest, runs[own].area);
-    }
-    above = row_start;
-  }
   constexpr int kSpeckRatio = 8;
-  for (int index = 0; index < std::ssize(runs); ++index) {
-    const Run& part = runs[root(index)];
-    const Run& run = runs[index];
-    if (!part.stroked && part.area * kSpeckRatio < largest)
-      std::fill(object.Row(run.row) + run.begin, object.Row(run.row) + run.end, 0);
-  }
+  constexpr int kPinholeRatio = 400;
+  const int64_t largest = FlipSmallParts(
+      scene.marks, 1, [](int64_t own) { return own / kSpeckRatio; }, object);
+  FlipSmallParts(
+      scene.marks, 0, [=](int64_t /*own*/) { return largest / kPinholeRatio; }, object);
 }
 
 }  // namespace gibbs::labeling
