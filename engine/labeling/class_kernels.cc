@@ -75,6 +75,11 @@ void Mixture(std::span<const WhitenedGaussian> components, const Image& values, 
         whitening += i + 1 - first;
         square = hn::MulAdd(white, white, square);
       }
+      if (const float freedom = gaussian.degrees_of_freedom; freedom > 0) {
+        square = Splat(freedom + static_cast<float>(values.channels())) *
+                 hn::Log(kFloats, hn::MulAdd(hn::Min(square, Splat(kHugeCost)), Splat(1 / freedom),
+                                             Splat(1)));
+      }
       each[index] =
           hn::Min(hn::MulAdd(square, Splat(0.5F), Splat(gaussian.constant)), Splat(kHugeCost));
     }
@@ -116,16 +121,21 @@ void AddRamps(std::span<const Ramp> ramps, const float* values, int width, float
 Buffer<float> Support(const Image& shares, Spacing spacing, int row) {
   const ptrdiff_t size = shares.channels() * shares.stride();
   Buffer<float> support(size);
-  for (const Offset offset : Offsets(Topology::kVolume6)) {
-    const Floats nearness =
-        Splat(static_cast<float>(1 / (offset.dx + offset.dy * spacing.y + offset.dz * spacing.z)));
-    for (const Offset way : {offset, mrf::Reversed(offset)}) {
-      const mrf::NeighborSpan span = mrf::Neighbors(shares.extent(), row, way);
-      if (span.begin >= span.end) continue;
-      const float* neighbor = shares.Row(span.row) + way.dx;
-      for (ptrdiff_t at = 0; at < size; at += kFloatLanes)
-        Store(hn::MulAdd(nearness, Load(neighbor + at), Load(&support[at])), &support[at]);
-    }
+  // A missing neighbour reads the support itself, which is still zero.
+  std::array<const float*, 6> neighbors;
+  for (size_t arc = 0; arc < neighbors.size(); ++arc) {
+    const Offset way =
+        arc % 2 == 0 ? mrf::kVolumeOffsets[arc / 2] : mrf::Reversed(mrf::kVolumeOffsets[arc / 2]);
+    const mrf::NeighborSpan span = mrf::Neighbors(shares.extent(), row, way);
+    neighbors[arc] = span.begin < span.end ? shares.Row(span.row) + way.dx : support.data();
+  }
+  const Floats down = Splat(static_cast<float>(1 / spacing.y));
+  const Floats across = Splat(static_cast<float>(1 / spacing.z));
+  for (ptrdiff_t at = 0; at < size; at += kFloatLanes) {
+    const auto pair = [&](size_t axis) HWY_ATTR {
+      return Load(neighbors[2 * axis] + at) + Load(neighbors[2 * axis + 1] + at);
+    };
+    Store(hn::MulAdd(across, pair(2), hn::MulAdd(down, pair(1), pair(0))), &support[at]);
   }
   return support;
 }
@@ -228,6 +238,85 @@ void NormalizeCosts(const Image& weight, int row, Image& costs) {
   }
 }
 
+// The leaves of a run of vectors, whose chains of steps overlap.
+template <int kVectors>
+HWY_INLINE void FindLeaves(const FlatTree& tree, const float* features, ptrdiff_t stride,
+                           int* leaves) {
+  std::array<Floats, kVectors> at;
+  at.fill(Splat(0));
+  for (const FlatTree::Split& split : tree.splits) {
+    const float* values = features + split.feature * stride;
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < kVectors; ++i) {
+      const auto moves = hn::And(at[i] == Splat(split.first_leaf),
+                                 Load(values + i * kFloatLanes) > Splat(split.threshold));
+      at[i] = hn::IfThenElse(moves, Splat(split.second_leaf), at[i]);
+    }
+  }
+  constexpr hn::RebindToSigned<FloatTag> kInts;
+  for (ptrdiff_t i = 0; i < kVectors; ++i)
+    hn::StoreU(hn::ConvertTo(kInts, at[i]), kInts, leaves + i * kFloatLanes);
+}
+
+void AddTreeVotes(std::span<const FlatTree> trees, const Image& features, const float* say, int row,
+                  Image& votes) {
+  constexpr int kRun = 4 * kFloatLanes;
+  constexpr hn::CappedTag<float, FlatTree::kClassBlock> kBlock;
+  const ptrdiff_t classes = trees[0].stride;
+  std::vector<int> leaves(trees.size() * kRun);
+  std::vector<float> sums(classes);
+  for (int start = 0, count = 0; start < features.width(); start += count) {
+    ThrowIfCancelled();
+    const bool whole = start + kRun <= features.width();
+    count = whole ? kRun : std::min(kFloatLanes, features.width() - start);
+    if (std::all_of(say + start, say + start + count, [](float own) { return own == 0; })) continue;
+    for (size_t tree = 0; tree < trees.size(); ++tree) {
+      const float* run = features.Row(0) + start;
+      whole ? FindLeaves<4>(trees[tree], run, features.stride(), &leaves[tree * kRun])
+            : FindLeaves<1>(trees[tree], run, features.stride(), &leaves[tree * kRun]);
+    }
+    for (int i = 0; i < count; ++i) {
+      for (ptrdiff_t k = 0; k < classes; k += hn::MaxLanes(kBlock)) {
+        auto sum = hn::Zero(kBlock);
+        for (size_t tree = 0; tree < trees.size(); ++tree)
+          sum = sum + hn::LoadU(kBlock, &trees[tree].votes[leaves[tree * kRun + i] * classes + k]);
+        hn::StoreU(sum, kBlock, &sums[k]);
+      }
+      for (int k = 0; k < votes.channels(); ++k)
+        votes.Row(row, k)[start + i] += say[start + i] * sums[k];
+    }
+  }
+}
+
+void AddSoftmax(std::span<const float> coefficients, float share, const Image& features,
+                const float* say, int row, Image& votes) {
+  const ptrdiff_t classes = votes.channels();
+  std::vector<float> scratch(classes * kFloatLanes);
+  const auto cost = [&](int k) HWY_ATTR { return Load(&scratch[ptrdiff_t{k} * kFloatLanes]); };
+  for (int x = 0; x < features.width(); x += kFloatLanes) {
+    for (ptrdiff_t k = 0; k < classes; ++k) {
+      const float* own = &coefficients[k * (1 + features.channels())];
+      const Floats score =
+          SumOfProducts(features.channels(), [&](ptrdiff_t i, Floats sum) HWY_ATTR {
+            return hn::MulAdd(Splat(own[1 + i]), Load(features.Row(0) + i * features.stride() + x),
+                              sum);
+          });
+      Store(Splat(-own[0]) - score, &scratch[k * kFloatLanes]);
+    }
+    const Floats least = SoftMinimum(votes.channels(), cost);
+    for (int k = 0; k < classes; ++k) {
+      float* to = votes.Row(row, k) + x;
+      Store(hn::MulAdd(Splat(share) * Load(say + x), Mass(cost(k) - least), Load(to)), to);
+    }
+  }
+}
+
+void NegativeLog(float* values, int width, float least) {
+  for (int x = 0; x < width; x += kFloatLanes)
+    Store(ZeroFrom(width, x, hn::Neg(hn::Log(kFloats, Load(values + x) + Splat(least)))),
+          values + x);
+}
+
 void Exponentiate(float* values, int width) {
   for (int x = 0; x < width; x += kFloatLanes) {
     Store(ZeroFrom(width, x, hn::Exp(kFloats, hn::Clamp(Load(values + x), Splat(-40), Splat(40)))),
@@ -238,8 +327,8 @@ void Exponentiate(float* values, int width) {
 }  // namespace
 
 ClassKernels ClassKernelsForTarget() {
-  return {Mixture,       AddPolynomials, AddRamps,       UpdateShares,
-          MeasureShares, AddMoments,     NormalizeCosts, Exponentiate};
+  return {Mixture,        AddPolynomials, AddRamps,   UpdateShares, MeasureShares, AddMoments,
+          NormalizeCosts, AddTreeVotes,   AddSoftmax, NegativeLog,  Exponentiate};
 }
 
 }  // namespace gibbs::labeling::HWY_NAMESPACE

@@ -13,12 +13,14 @@ namespace gibbs::labeling {
 inline constexpr int kMaxComponents = 16;
 inline constexpr int kMaxBands = 256;
 
-// -log of a weighted Gaussian density: constant + |W (y - mean)|^2 / 2.
+// -log of a weighted Gaussian density: constant + m / 2, with m = |W (y - mean)|^2. With v degrees
+// of freedom in d bands it is Student's: constant + (v + d) / 2 log(1 + m / v).
 struct WhitenedGaussian {
   std::vector<float> mean;
   std::vector<float> whitening;  // W's lower triangle, row by row, or its diagonal alone.
   bool diagonal = false;
   float constant = 0;
+  float degrees_of_freedom = 0;  // None: Gaussian.
 };
 
 // One band's term of a class's cost: linear z + square z^2, with z = (y - centre) * scale.
@@ -34,6 +36,23 @@ struct Ramp {
   float start;
   float steepness;
   float rise;
+};
+
+// A decision tree whose leaves are numbered in preorder. A pixel starts at leaf 0, and each split in
+// turn sends on those that are at its first leaf and above its threshold: no step needs a lookup.
+struct FlatTree {
+  static constexpr int kClassBlock = 8;
+
+  struct Split {
+    int feature;
+    float threshold;
+    float first_leaf;
+    float second_leaf = 0;  // The first under its second child.
+  };
+
+  std::vector<Split> splits;  // In preorder.
+  ptrdiff_t stride = 0;       // The classes, rounded up to whole blocks.
+  std::vector<float> votes;   // For each leaf, and each class.
 };
 
 struct MeanFieldSums {
@@ -75,6 +94,13 @@ struct ClassKernels {
                       std::span<const BandPolynomial> standardize, int row, double* sums);
   // costs(k) <- weight * (costs(k) + log sum of exp(-costs)): minus the log of a softmax.
   void (*normalize_costs)(const Image& weight, int row, Image& costs);
+  // votes += say * the sum of the trees' votes, for one row of features.
+  void (*add_tree_votes)(std::span<const FlatTree> trees, const Image& features, const float* say, int row, Image& votes);
+  // votes += share * say * the softmax of scores. Each class has a constant and then a coefficient
+  // for each feature.
+  void (*add_softmax)(std::span<const float> coefficients, float share, const Image& features, const float* say, int row, Image& votes);
+  // values <- -log(values + least).
+  void (*negative_log)(float* values, int width, float least);
   // values <- exp(values).
   void (*exponentiate)(float* values, int width);
 };

@@ -3,6 +3,9 @@
 #include <cmath>
 #include <set>
 
+#include "engine/labeling/ensemble.h"
+#include "engine/labeling/gain_field.h"
+
 namespace gibbs::labeling {
 namespace {
 
@@ -68,13 +71,33 @@ absl::Status CheckClass(const ClassParameters& parameters, Likelihood likelihood
                 " is not from 1 to 65535");
   GIBBS_REQUIRE(IsPositive(parameters.proportion.value_or(1)),
                 "proportion: ", *parameters.proportion, " is not above 0");
-  if (likelihood == Likelihood::kGaussian) return CheckMixture(parameters.components, bands);
+  if (likelihood == Likelihood::kEnsemble) {
+    GIBBS_REQUIRE(parameters.examples > 0, "examples: ", parameters.examples, " is not above 0");
+    return absl::OkStatus();
+  }
+  if (likelihood == Likelihood::kGaussian || likelihood == Likelihood::kStudent) return CheckMixture(parameters.components, bands);
   if (likelihood == Likelihood::kFusion) return CheckPotentials(parameters.potentials, bands);
   if (likelihood == Likelihood::kCrf)
     return CheckList("coefficients", parameters.coefficients, 1 + 3 * bands);
   GIBBS_REQUIRE(std::ranges::all_of(parameters.intensities, IsPositive),
                 "intensities: one is not from 1e-30 to 1e30");
   return CheckList("intensities", parameters.intensities, bands);
+}
+
+absl::Status CheckVoters(const ClassModel& model, int bands) {
+  constexpr size_t kMaxVoters = 16;
+  constexpr size_t kMaxTrees = 64;  // In all.
+  GIBBS_REQUIRE(!model.voters.empty() && model.voters.size() <= kMaxVoters, "voters: there are ", model.voters.size(), ", not 1 to ", kMaxVoters);
+  GIBBS_REQUIRE(model.linear_share >= 0 && model.linear_share <= 1, "linear_share: ", model.linear_share, " is not from 0 to 1");
+  size_t trees = 0;
+  for (const Voter& voter : model.voters) {
+    GIBBS_RETURN_IF_ERROR(CheckList("voters.coefficients", voter.coefficients, model.classes.size() * (1 + 2 * bands)));
+    trees += voter.trees.size();
+    for (const DecisionTree& tree : voter.trees)
+      GIBBS_RETURN_IF_ERROR(Prefixed("voters.trees.", tree.Validate(2 * bands, static_cast<int>(model.classes.size()))));
+  }
+  GIBBS_REQUIRE(trees <= kMaxTrees, "voters.trees: there are ", trees, "; the limit is ", kMaxTrees);
+  return absl::OkStatus();
 }
 
 // A class's cost as a constant and the terms that the kernels add to it.
@@ -105,6 +128,8 @@ CostTerms Compile(const ClassModel& model, const ClassParameters& parameters) {
   CostTerms terms{-std::log(parameters.proportion.value_or(1))};
   if (model.likelihood == Likelihood::kGaussian) {
     terms.mixture = Whiten(parameters.components).value();
+  } else if (model.likelihood == Likelihood::kStudent) {
+    terms.mixture = Whiten(parameters.components, model.degrees_of_freedom).value();
   } else if (model.likelihood == Likelihood::kFusion) {
     AddFusionTerms(parameters.potentials, terms);
   } else if (model.likelihood == Likelihood::kSar) {
@@ -136,13 +161,20 @@ absl::Status ClassModel::Validate(int bands) const {
                 " is not from 0 to 1e30");
   GIBBS_REQUIRE(likelihood != Likelihood::kSar || (looks > 0 && looks <= kMaxLooks),
                 "looks: ", looks, " is not above 0 and at most 1e4");
-  if (likelihood == Likelihood::kCrf) {
+  GIBBS_REQUIRE(likelihood != Likelihood::kAuto, "likelihood: a model must name one");
+  GIBBS_REQUIRE(likelihood != Likelihood::kStudent || (degrees_of_freedom >= 1 && degrees_of_freedom <= 1000),
+                "degrees_of_freedom: ", degrees_of_freedom, " is not from 1 to 1000");
+  GIBBS_REQUIRE(gain_degree >= 0 && gain_degree <= kMaxGainDegree, "gain_degree: ", gain_degree, " is not from 0 to ", kMaxGainDegree);
+  GIBBS_REQUIRE(!calibration || (std::abs(calibration->evidence) <= 100 && std::abs(calibration->agreement) <= 100),
+                "calibration: a factor is not from -100 to 100");
+  if (likelihood == Likelihood::kEnsemble) GIBBS_RETURN_IF_ERROR(CheckVoters(*this, bands));
+  if (likelihood == Likelihood::kCrf || likelihood == Likelihood::kEnsemble) {
     GIBBS_RETURN_IF_ERROR(CheckList("band_means", scale.mean, bands));
     GIBBS_RETURN_IF_ERROR(CheckList("band_deviations", scale.deviation, bands));
     GIBBS_REQUIRE(std::ranges::all_of(scale.deviation, IsPositive),
                   "band_deviations: one is not above 0");
-    GIBBS_RETURN_IF_ERROR(CheckList("edge_coefficients", edge_coefficients, 1 + bands));
   }
+  if (likelihood == Likelihood::kCrf) GIBBS_RETURN_IF_ERROR(CheckList("edge_coefficients", edge_coefficients, 1 + bands));
   std::set<int> labels;
   for (size_t k = 0; k < classes.size(); ++k) {
     GIBBS_RETURN_IF_ERROR(
@@ -154,6 +186,7 @@ absl::Status ClassModel::Validate(int bands) const {
 }
 
 Image ClassCosts(const ClassModel& model, const Samples& image) {
+  if (model.likelihood == Likelihood::kEnsemble) return VoteCosts(model, image.weight, EnsembleVotes(model, image));
   const ClassKernels kernels = SelectClassKernels();
   const Image& values = image.values;
   const Image local_means = model.likelihood == Likelihood::kCrf ? LocalMeans(image) : Image();

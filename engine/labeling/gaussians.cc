@@ -30,6 +30,13 @@ Image ShareOut(const Image& values, const Image& weight,
   return shares;
 }
 
+// Of a density with the identity as its scale matrix.
+double LogNormalizer(double bands, double freedom) {
+  if (freedom == 0) return bands / 2 * std::log(2 * std::numbers::pi);
+  int sign = 0;
+  return bands / 2 * std::log(freedom * std::numbers::pi) + lgamma_r(freedom / 2, &sign) - lgamma_r((freedom + bands) / 2, &sign);
+}
+
 struct MainAxis {
   Eigen::VectorXd step;  // One standard deviation along it, in the bands' units.
   double scatter = 0;    // The weight times the variance along it, in deviations.
@@ -104,7 +111,7 @@ double LogDeterminant(const Gaussian& gaussian) {
   return 2 * Eigen::LLT<Matrix>(CovarianceOf(gaussian)).matrixLLT().diagonal().array().log().sum();
 }
 
-std::optional<std::vector<WhitenedGaussian>> Whiten(const Mixture& mixture) {
+std::optional<std::vector<WhitenedGaussian>> Whiten(const Mixture& mixture, double degrees_of_freedom) {
   double total = 0;
   for (const Gaussian& gaussian : mixture) total += gaussian.weight;
   std::vector<WhitenedGaussian> whitened;
@@ -115,8 +122,8 @@ std::optional<std::vector<WhitenedGaussian>> Whiten(const Mixture& mixture) {
     const Matrix inverse = factor.matrixL().solve(Matrix::Identity(bands, bands));
     WhitenedGaussian& next = whitened.emplace_back();
     next.mean.assign(gaussian.mean.begin(), gaussian.mean.end());
-    double constant = static_cast<double>(bands) / 2 * std::log(2 * std::numbers::pi) -
-                      std::log(gaussian.weight / total);
+    next.degrees_of_freedom = static_cast<float>(degrees_of_freedom);
+    double constant = LogNormalizer(static_cast<double>(bands), degrees_of_freedom) - std::log(gaussian.weight / total);
     for (Eigen::Index i = 0; i < bands; ++i) {
       constant -= std::log(inverse(i, i));
       for (Eigen::Index j = 0; j <= i; ++j)

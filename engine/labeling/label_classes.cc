@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/labeling/crf.h"
+#include "engine/labeling/ensemble.h"
 #include "engine/labeling/fusion.h"
 #include "engine/labeling/spatial_em.h"
 
@@ -11,6 +12,13 @@ namespace gibbs::labeling {
 namespace {
 
 constexpr int kScatteredSamples = 1 << 14;
+constexpr int kEnsembleExamples = 8192;
+constexpr int kLeastExamplesPerClass = 128;
+
+// Chosen on radar change pairs, brain scans and simulated regions.
+constexpr double kDegreesOfFreedom = 4;
+constexpr double kSmoothCorrelation = 0.7;
+constexpr double kWhiteNoiseBoost = 0.6;
 
 Samples Scatter(const Image& values, const Image& weight) {
   return GatherSamples(values, PickPixels(values.extent(), kScatteredSamples,
@@ -48,26 +56,39 @@ void TakeLogarithms(const BandScale& scale, Image& amplitudes) {
   });
 }
 
+// Where classes vary smoothly within themselves, any threshold gives coherent regions: the prior
+// cannot place the boundaries between them, and their proportions must, as in a plain mixture.
+// Where the noise is white, the prior pools many pixels, each of which would count the proportions
+// again and so wipe out a small class. It then needs to be firmer, or the classes split the noise.
+void AdaptToNoise(double correlation, SpatialEmOptions& options) {
+  const double smoothness = std::clamp(correlation / kSmoothCorrelation, 0.0, 1.0);
+  options.proportion_power = std::max(options.proportion_power, smoothness);
+  options.least_weight = 1 + kWhiteNoiseBoost * (1 - smoothness) * (1 - smoothness);
+}
+
 // Under heavy noise only local means tell the classes apart, but they also invent classes along
 // boundaries and lose thin ones. So EM runs a few steps from either start, and the better goes on.
 std::unique_ptr<SpatialEm> StartEm(const Samples& samples, const BandScale& scale,
-                                   const ClassModel& model, const SpatialEmOptions& options,
+                                   const ClassModel& model, SpatialEmOptions options,
                                    const RunControl& control) {
   constexpr int kTrialSteps = 4;
   const int classes = static_cast<int>(model.classes.size());
-  const auto start = [&](const Image& features) {
-    auto em = std::make_unique<SpatialEm>(samples, scale, model,
-                                          FirstShares(features, samples.weight, classes), options);
+  const auto start = [&](Image shares) {
+    auto em = std::make_unique<SpatialEm>(samples, scale, model, std::move(shares), options);
     for (int step = 0; step < kTrialSteps && !control.Interruption(); ++step) em->Step(1);
     return em;
   };
-  if (options.weight == 0) return start(samples.values);
+  if (options.weight == 0) return start(FirstShares(samples.values, samples.weight, classes));
   Image means = LocalMeans(samples);
   if (model.likelihood == Likelihood::kSar) TakeLogarithms(scale, means);
-  std::unique_ptr<SpatialEm> smooth = start(means);
+  Image shares = FirstShares(means, samples.weight, classes);
+  means = {};
+  if (model.likelihood == Likelihood::kStudent)
+    AdaptToNoise(ResidualCorrelation(samples, scale, shares), options);
+  std::unique_ptr<SpatialEm> smooth = start(std::move(shares));
   // Speckle always needs the means, and its free energies at different looks do not compare.
   if (model.likelihood == Likelihood::kSar || control.Interruption()) return smooth;
-  std::unique_ptr<SpatialEm> sharp = start(samples.values);
+  std::unique_ptr<SpatialEm> sharp = start(FirstShares(samples.values, samples.weight, classes));
   return sharp->Measure().energy() <= smooth->Measure().energy() ? std::move(sharp)
                                                                  : std::move(smooth);
 }
@@ -121,12 +142,25 @@ void TrainDensities(const Samples& image, const std::vector<std::vector<PixelPos
     model.looks = options.looks.value_or(EstimateLooks(moments));
 }
 
+void RoundLargeCovariances(ClassModel& model) {
+  constexpr double kLeastVariance = 1e-30;  // Single precision holds no less.
+  for (ClassParameters& parameters : model.classes) {
+    for (Gaussian& gaussian : parameters.components) {
+      const size_t bands = gaussian.mean.size();
+      bool fits = bands > kMostBandsInDoubles;
+      for (size_t band = 0; band < bands; ++band)
+        fits = fits && gaussian.covariance[band * (bands + 1)] > kLeastVariance;
+      for (double& entry : gaussian.covariance) entry = fits ? static_cast<float>(entry) : entry;
+    }
+  }
+}
+
 }  // namespace
 
 int64_t SpatialSampleLimit(int bands, int classes, Effort effort) {
   // Each sample costs about classes * bands^2 an iteration.
   const int64_t affordable = (int64_t{1} << 26) / (int64_t{classes} * bands * bands);
-  return std::clamp<int64_t>(affordable, 1 << 14, int64_t{1} << ByEffort(effort, 17, 20, 22));
+  return std::clamp<int64_t>(affordable, 1 << 14, int64_t{1} << ByEffort(effort, 17, 18, 22));
 }
 
 ClassModel DiscoverClasses(const Samples& image, const LabelOptions& options,
@@ -135,13 +169,17 @@ ClassModel DiscoverClasses(const Samples& image, const LabelOptions& options,
   Samples storage;
   const Samples& samples = SpatialSamples(image, classes, options.solver.effort, storage);
   const BandScale scale = MeasureBands(Scatter(samples.values, samples.weight));
-  const bool sar = options.likelihood == Likelihood::kSar;
-  const ClassModel blank{sar ? Likelihood::kSar : Likelihood::kGaussian,
-                         std::vector<ClassParameters>(classes), options.looks.value_or(0)};
+  const Likelihood likelihood = options.ChosenLikelihood();
+  const bool sar = likelihood == Likelihood::kSar;
+  const ClassModel blank{
+      .likelihood = likelihood == Likelihood::kFusion ? Likelihood::kGaussian : likelihood,
+      .classes = std::vector<ClassParameters>(classes),
+      .looks = options.looks.value_or(0),
+      .degrees_of_freedom = likelihood == Likelihood::kStudent ? kDegreesOfFreedom : 0};
   const std::unique_ptr<SpatialEm> em =
       StartEm(samples, scale, blank,
               {.learn_looks = sar && !options.looks,
-               .learn_proportions = options.learn_proportions || weight == 0,
+               .proportion_power = options.learn_proportions || weight == 0 ? 1.0 : 0.0,
                .covariance = options.covariance,
                .weight = weight,
                .spacing = options.spacing},
@@ -153,58 +191,72 @@ ClassModel DiscoverClasses(const Samples& image, const LabelOptions& options,
 
   ClassModel model = em->model();
   model.weight = em->weight();
-  model.likelihood = options.likelihood;
+  model.likelihood = likelihood;
   if (model.likelihood == Likelihood::kFusion) {
     auto potentials = DerivePotentials(samples.values, em->shares(), scale);
     for (int k = 0; k < classes; ++k) model.classes[k].potentials = std::move(potentials[k]);
   }
   std::ranges::stable_sort(model.classes, {}, Brightness);
+  RoundLargeCovariances(model);
+  double total = 0;
+  for (const ClassParameters& parameters : model.classes)
+    total += parameters.proportion.value_or(0);
   for (int k = 0; k < classes; ++k) {
     model.classes[k].label = k + 1;
+    if (auto& proportion = model.classes[k].proportion) *proportion /= total;
     if (model.likelihood == Likelihood::kFusion) model.classes[k].components.clear();
   }
   return model;
 }
 
-absl::StatusOr<ClassModel> TrainClasses(const Samples& image, const Labeling& training,
-                                        const LabelOptions& options) {
+absl::StatusOr<TrainedClasses> TrainClasses(const Samples& image, const Labeling& training,
+                                            const LabelOptions& options) {
   const std::vector<int> labels = TrainingLabels(training);
   GIBBS_REQUIRE(!labels.empty(), "train: every pixel is 0, which means no label");
   GIBBS_REQUIRE(labels.size() <= kMaxClasses, "train: it has ", labels.size(),
                 " different labels; the limit is ", kMaxClasses);
-  ClassModel model{.likelihood = options.likelihood,
-                   .scale = MeasureBands(Scatter(image.values, image.weight))};
-  std::vector<std::vector<PixelPosition>> pixels;
-  double total = 0;
+  const Likelihood likelihood = options.ChosenLikelihood();
+  TrainedClasses trained{
+      {.likelihood = likelihood,
+       .scale = MeasureBands(Scatter(image.values, image.weight)),
+       .degrees_of_freedom = likelihood == Likelihood::kStudent ? kDegreesOfFreedom : 0}};
+  ClassModel& model = trained.model;
+  const int classes = static_cast<int>(labels.size());
+  const int most = likelihood == Likelihood::kEnsemble
+                       ? std::max(kLeastExamplesPerClass, kEnsembleExamples / classes)
+                       : std::min(kScatteredSamples, 8 * kScatteredSamples / classes);
   for (const int label : labels) {
     const auto is_example = [&](int row, int x) {
       return training.Row(row)[x] == label && image.weight.Row(row)[x] > 0;
     };
-    const int most =
-        std::min(kScatteredSamples, 8 * kScatteredSamples / static_cast<int>(labels.size()));
-    pixels.push_back(PickPixels(training.extent(), most, is_example));
-    GIBBS_REQUIRE(!pixels.back().empty(), "train: every pixel with label ", label,
+    trained.examples.push_back(PickPixels(training.extent(), most, is_example));
+    GIBBS_REQUIRE(!trained.examples.back().empty(), "train: every pixel with label ", label,
                   " is masked or has no data");
-    ClassParameters& parameters = model.classes.emplace_back();
-    parameters.label = label;
-    if (!options.learn_proportions) continue;
-    parameters.proportion = SumOverRows(training.extent(), 1, 0.0, [&](int row, double& count) {
+    model.classes.push_back({.label = label});
+    trained.shares.push_back(SumOverRows(training.extent(), 1, 0.0, [&](int row, double& sum) {
+      int count = 0;
       for (int x = 0; x < training.width(); ++x) count += is_example(row, x) ? 1 : 0;
-    });
-    total += *parameters.proportion;
+      sum += count;
+    }));
   }
-  for (ClassParameters& parameters : model.classes) {
-    if (parameters.proportion) *parameters.proportion /= total;
+  const double total = std::reduce(trained.shares.begin(), trained.shares.end());
+  for (int k = 0; k < classes; ++k) {
+    trained.shares[k] /= total;
+    if (options.learn_proportions) model.classes[k].proportion = trained.shares[k];
   }
 
-  if (model.likelihood == Likelihood::kCrf) {
-    TrainCrf(image, pixels, model);
-    return model;
+  if (likelihood == Likelihood::kEnsemble) {
+    trained.folds = DealFolds(training);
+    TrainEnsemble(image, trained.examples, trained.folds.of_pixels, model);
+  } else if (likelihood == Likelihood::kCrf) {
+    TrainCrf(image, trained.examples, model);
+  } else {
+    likelihood == Likelihood::kFusion ? TrainPotentials(image, trained.examples, model)
+                                      : TrainDensities(image, trained.examples, options, model);
+    RoundLargeCovariances(model);
+    model.scale = {};
   }
-  model.likelihood == Likelihood::kFusion ? TrainPotentials(image, pixels, model)
-                                          : TrainDensities(image, pixels, options, model);
-  model.scale = {};
-  return model;
+  return trained;
 }
 
 double LearnWeight(const Samples& image, const ClassModel& model, const LabelOptions& options,
@@ -213,7 +265,10 @@ double LearnWeight(const Samples& image, const ClassModel& model, const LabelOpt
   const Samples& samples =
       SpatialSamples(image, static_cast<int>(model.classes.size()), Effort::kFast, storage);
   const BandScale unused;
-  SpatialEm em(samples, unused, model, {}, {.learn_classes = false, .spacing = options.spacing});
+  SpatialEm em(samples, unused, model, {},
+               {.learn_classes = false,
+                .values_are_costs = model.likelihood == Likelihood::kEnsemble,
+                .spacing = options.spacing});
   StopRule rule = EmRule(options.solver.effort);
   rule.measure_interval = 3;
   Drive(em, rule, "weight", control);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/labeling/ensemble.h"
 #include "engine/labeling/label_options.h"
 
 namespace gibbs::labeling {
@@ -14,11 +15,19 @@ int64_t SpatialSampleLimit(int bands, int classes, Effort effort);
 ClassModel DiscoverClasses(const Samples& image, const LabelOptions& options,
                            std::optional<double> weight, RunControl& control);
 
-// From the labelled pixels of a training mask.
-absl::StatusOr<ClassModel> TrainClasses(const Samples& image, const Labeling& training,
-                                        const LabelOptions& options);
+struct TrainedClasses {
+  ClassModel model;
+  std::vector<std::vector<PixelPosition>> examples;  // Of each class.
+  std::vector<double> shares;                        // Of the mask's pixels, for each class.
+  Folds folds;                                       // For the ensemble.
+};
 
-// The weight of the Potts prior that suits an image whose classes are known.
+// From the labelled pixels of a training mask.
+absl::StatusOr<TrainedClasses> TrainClasses(const Samples& image, const Labeling& training,
+                                            const LabelOptions& options);
+
+// The weight of the Potts prior that suits an image whose classes are known. For the ensemble, the
+// samples hold the classes' costs.
 double LearnWeight(const Samples& image, const ClassModel& model, const LabelOptions& options,
                    RunControl& control);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/core/checks.h"
+#include "engine/labeling/gain_field.h"
 
 namespace gibbs::labeling {
 namespace {
@@ -24,17 +25,32 @@ absl::Status CheckAdjacency(const LabelMatrix& matrix) {
 
 }  // namespace
 
-absl::Status LabelOptions::Validate(int bands, bool trained) const {
-  const Likelihood kind = model ? model->likelihood : likelihood;
-  GIBBS_REQUIRE((classes ? 1 : 0) + (trained ? 1 : 0) + (model ? 1 : 0) == 1,
-                "classes: give exactly one of classes, train and model");
+Likelihood LabelOptions::ChosenLikelihood() const {
+  if (model) return model->likelihood;
+  if (likelihood != Likelihood::kAuto) return likelihood;
+  if (components || covariance != Covariance::kAuto) return Likelihood::kGaussian;
+  if (!classes) return Likelihood::kEnsemble;
+  // Without a spatial prior, classes overlap so much that heavy tails would blur them further.
+  return prior == LabelPrior::kNone ? Likelihood::kGaussian : Likelihood::kStudent;
+}
+
+absl::Status LabelOptions::Validate(int bands, bool trained, bool scored) const {
+  const Likelihood kind = ChosenLikelihood();
+  GIBBS_REQUIRE((classes ? 1 : 0) + (trained ? 1 : 0) + (model ? 1 : 0) + (scored ? 1 : 0) == 1,
+                "classes: give exactly one of classes, train, model and probabilities");
+  GIBBS_REQUIRE(!logits || scored, "logits: it needs probabilities");
+  GIBBS_REQUIRE(!scored || (likelihood == Likelihood::kAuto && kind == Likelihood::kEnsemble && !learn_proportions && gain_degree.value_or(0) == 0),
+                "probabilities: they take the place of a likelihood, its options and a gain");
+  GIBBS_REQUIRE(gain_degree.value_or(0) >= 0 && gain_degree.value_or(0) <= kMaxGainDegree,
+                "gain_degree: ", *gain_degree, " is not from 0 to ", kMaxGainDegree);
+  GIBBS_REQUIRE(!classes || kind != Likelihood::kEnsemble, "likelihood: ensemble needs a training mask");
   GIBBS_REQUIRE(bands <= kMaxBands, "bands: there are ", bands, "; the limit is ", kMaxBands);
   GIBBS_REQUIRE(!classes || (*classes >= 1 && *classes <= kMaxClasses), "classes: ", *classes,
                 " is not from 1 to ", kMaxClasses);
   GIBBS_REQUIRE(!classes || kind != Likelihood::kCrf, "likelihood: crf needs a training mask");
   GIBBS_REQUIRE(!components || (*components >= 1 && *components <= kMaxComponents),
                 "components: ", *components, " is not from 1 to ", kMaxComponents);
-  GIBBS_REQUIRE(components.value_or(1) == 1 || (trained && kind == Likelihood::kGaussian),
+  GIBBS_REQUIRE(components.value_or(1) == 1 || (trained && (kind == Likelihood::kGaussian || kind == Likelihood::kStudent)),
                 "components: only trained Gaussian classes have several");
   GIBBS_REQUIRE(covariance != Covariance::kShared || (classes && kind != Likelihood::kSar),
                 "covariance: only Gaussian classes learnt by EM can share one");

@@ -129,35 +129,39 @@ Samples GatherTiles(const Samples& image, int64_t most) {
   return tiles;
 }
 
-Image LocalMeans(const Samples& image) {
+void LocalMeansOfRow(const Image& values, const Image& weight, int row, float* means) {
   constexpr int kRadius = 2;
-  const Extent extent = image.values.extent();
-  const int bands = image.values.channels();
-  Image means(extent, bands);
-  ForEachRow(extent, 8 * bands, [&](int row) {
-    const int y = row % extent.height;
-    std::vector<float> columns(extent.width + 2 * kRadius);
-    // Sums weight * value over the window; band -1 sums the weights themselves.
-    const auto sum_window = [&](int band, float* __restrict sums) {
-      std::fill(columns.begin(), columns.end(), 0);
-      float* __restrict column = &columns[kRadius];
-      for (int dy = -std::min(y, kRadius); dy <= std::min(extent.height - 1 - y, kRadius); ++dy) {
-        const float* weight = image.weight.Row(row + dy);
-        const float* values = band < 0 ? weight : image.values.Row(row + dy, band);
-        for (int x = 0; x < extent.width; ++x) column[x] += weight[x] * values[x];
-      }
-      for (int dx = -kRadius; dx <= kRadius; ++dx) {
-        for (int x = 0; x < extent.width; ++x) sums[x] += column[x + dx];
-      }
-    };
-    std::vector<float> mass(extent.width);
-    sum_window(-1, mass.data());
-    for (int band = 0; band < bands; ++band) {
-      float* mean = means.Row(row, band);
-      sum_window(band, mean);
-      for (int x = 0; x < extent.width; ++x) mean[x] /= std::max(mass[x], 1.0F);
+  const Extent extent = values.extent();
+  const int y = row % extent.height;
+  std::vector<float> columns(extent.width + 2 * kRadius);
+  // Sums weight * value over the window; band -1 sums the weights themselves.
+  const auto sum_window = [&](int band, float* __restrict sums) {
+    std::fill(columns.begin(), columns.end(), 0);
+    float* __restrict column = &columns[kRadius];
+    for (int dy = -std::min(y, kRadius); dy <= std::min(extent.height - 1 - y, kRadius); ++dy) {
+      const float* used = weight.Row(row + dy);
+      const float* line = band < 0 ? used : values.Row(row + dy, band);
+      for (int x = 0; x < extent.width; ++x) column[x] += used[x] * line[x];
     }
-  });
+    for (int x = 0; x < extent.width; ++x) {
+      float sum = 0;
+      for (int dx = -kRadius; dx <= kRadius; ++dx) sum += column[x + dx];
+      sums[x] = sum;
+    }
+  };
+  std::vector<float> mass(extent.width);
+  sum_window(-1, mass.data());
+  for (int band = 0; band < values.channels(); ++band) {
+    float* mean = means + band * values.stride();
+    sum_window(band, mean);
+    for (int x = 0; x < extent.width; ++x) mean[x] /= std::max(mass[x], 1.0F);
+  }
+}
+
+Image LocalMeans(const Samples& image) {
+  Image means(image.values.extent(), image.values.channels());
+  ForEachRow(means.extent(), 8 * means.channels(),
+             [&](int row) { LocalMeansOfRow(image.values, image.weight, row, means.Row(row)); });
   return means;
 }
 

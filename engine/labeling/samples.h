@@ -84,6 +84,8 @@ Samples GatherTiles(const Samples& image, int64_t most);
 
 // The weighted mean of each band over the 5 x 5 pixels around each pixel of a slice.
 Image LocalMeans(const Samples& image);
+// The same for one row, into bands that lie `values.stride()` apart.
+void LocalMeansOfRow(const Image& values, const Image& weight, int row, float* means);
 
 }  // namespace gibbs::labeling
 

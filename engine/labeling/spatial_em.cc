@@ -1,6 +1,8 @@
 #include "engine/labeling/spatial_em.h"
 
+#include <Eigen/Core>
 #include <cmath>
+#include <valarray>
 
 #include "engine/core/quantile.h"
 #include "engine/mrf/site_sweeper.h"
@@ -46,6 +48,31 @@ double SpeckleArea(const Samples& samples) {
 
 }  // namespace
 
+double ResidualCorrelation(const Samples& samples, const BandScale& scale, const Image& shares) {
+  const Image& values = samples.values;
+  const Mixture classes = FitGaussians(values, shares, scale);
+  const auto used = [&](int row, int x) { return samples.weight.Row(row)[x] > 0; };
+  double products = 0;
+  double squares = 1e-12;
+  for (const auto [row, x] : PickPixels(values.extent(), 1 << 13, used)) {
+    for (const Offset offset : Offsets(Topology::kGrid4)) {
+      const mrf::NeighborSpan span = mrf::Neighbors(values.extent(), row, offset);
+      for (int k = 0; k < shares.channels() && x < span.end; ++k) {
+        if (shares.Row(row, k)[x] * shares.Row(span.row, k)[x + offset.dx] < 0.5F) continue;
+        for (int band = 0; band < values.channels(); ++band) {
+          const double own =
+              (values.Row(row, band)[x] - classes[k].mean[band]) / scale.deviation[band];
+          const double other = (values.Row(span.row, band)[x + offset.dx] - classes[k].mean[band]) /
+                               scale.deviation[band];
+          products += own * other;
+          squares += (own * own + other * other) / 2;
+        }
+      }
+    }
+  }
+  return products / squares;
+}
+
 SpatialEm::SpatialEm(const Samples& samples, const BandScale& scale, ClassModel model, Image shares,
                      const SpatialEmOptions& options)
     : samples_(samples),
@@ -55,8 +82,9 @@ SpatialEm::SpatialEm(const Samples& samples, const BandScale& scale, ClassModel 
       shares_(std::move(shares)),
       neighbors_(2 + 2 / options.spacing.y +
                  (samples.values.extent().depth > 1 ? 2 / options.spacing.z : 0)),
-      weight_(options.weight.value_or(
-          CriticalWeight(static_cast<double>(model_.classes.size()), neighbors_))),
+      least_weight_(options.least_weight *
+                    CriticalWeight(static_cast<double>(model_.classes.size()), neighbors_)),
+      weight_(options.weight.value_or(least_weight_)),
       sample_count_(FitGaussians(samples.weight, samples.weight, {{0}, {1}})[0].weight),
       speckle_area_(model_.likelihood == Likelihood::kSar && !options.weight ? SpeckleArea(samples)
                                                                              : 1) {
@@ -77,8 +105,7 @@ int SpatialEm::Step(int /*most*/) {
   if (options_.learn_classes) FitClasses();
   if (!options_.weight && ++steps_ >= kStepsAtFirstWeight && model_.classes.size() > 1) {
     const double share = (disagreement + 1) / (sums.edges / 2 + 2);
-    weight_ = std::max(std::log(2 * (classes - 1) / share) / neighbors_,
-                       CriticalWeight(classes, neighbors_));
+    weight_ = std::max(std::log(2 * (classes - 1) / share) / neighbors_, least_weight_);
   }
   return 1;
 }
@@ -101,7 +128,7 @@ void SpatialEm::UpdateCosts() {
   ClassModel tempered = model_;
   tempered.looks /= speckle_area_;
   costs_ = {};
-  costs_ = ClassCosts(tempered, samples_);
+  costs_ = options_.values_are_costs ? samples_.values.Clone() : ClassCosts(tempered, samples_);
 }
 
 MeanFieldSums SpatialEm::UpdateShares(double weight) {
@@ -119,14 +146,48 @@ MeanFieldSums SpatialEm::UpdateShares(double weight) {
   return sums;
 }
 
+// For Student's t, a pixel also weighs (v + d) / (v + m), which is in proportion to
+// exp(-2 (cost - the cost at the mean) / (v + d)). A class's weight stays the sum of its shares.
+Mixture SpatialEm::FitMoments() const {
+  if (model_.likelihood != Likelihood::kStudent || costs_.empty())
+    return FitGaussians(samples_.values, shares_, scale_);
+  const ClassKernels kernels = SelectClassKernels();
+  const auto rate =
+      static_cast<float>(2 / (model_.degrees_of_freedom + samples_.values.channels()));
+  std::vector<float> at_mean;
+  for (const ClassParameters& parameters : model_.classes) {
+    at_mean.push_back(Whiten(parameters.components, model_.degrees_of_freedom).value()[0].constant -
+                      static_cast<float>(std::log(parameters.proportion.value_or(1))));
+  }
+  const int width = shares_.width();
+  Image weights(shares_.extent(), shares_.channels());
+  const std::valarray<double> sizes = SumOverRows(
+      shares_.extent(), 2 * shares_.channels(), std::valarray<double>(shares_.channels()),
+      [&](int row, std::valarray<double>& sums) {
+        for (int k = 0; k < shares_.channels(); ++k) {
+          float* weight = weights.Row(row, k);
+          const float* cost = costs_.Row(row, k);
+          const float* share = shares_.Row(row, k);
+          for (int x = 0; x < width; ++x) weight[x] = rate * (at_mean[k] - cost[x]);
+          kernels.exponentiate(weight, width);
+          for (int x = 0; x < width; ++x) weight[x] *= share[x];
+          sums[k] += Eigen::Map<const Eigen::VectorXf>(share, width).sum();
+        }
+      });
+  Mixture moments = FitGaussians(samples_.values, weights, scale_);
+  for (size_t k = 0; k < moments.size(); ++k) moments[k].weight = sizes[k];
+  return moments;
+}
+
 void SpatialEm::FitClasses() {
-  Mixture moments = FitGaussians(samples_.values, shares_, scale_);
+  Mixture moments = FitMoments();
   if (options_.learn_looks) model_.looks = EstimateLooks(moments);
-  if (model_.likelihood == Likelihood::kGaussian) ShareCovariance(moments);
+  if (model_.likelihood != Likelihood::kSar) ShareCovariance(moments);
   for (size_t k = 0; k < moments.size(); ++k) {
     ClassParameters& parameters = model_.classes[k];
-    if (options_.learn_proportions)
-      parameters.proportion = (moments[k].weight + 1e-3) / sample_count_;
+    if (options_.proportion_power > 0)
+      parameters.proportion =
+          std::pow((moments[k].weight + 1e-3) / sample_count_, options_.proportion_power);
     const bool fitted_before = !parameters.components.empty() || !parameters.intensities.empty();
     if (moments[k].weight < 1e-3 && fitted_before) continue;
     if (model_.likelihood == Likelihood::kSar) {
@@ -141,6 +202,7 @@ void SpatialEm::FitClasses() {
 
 // Mixed pixels at boundaries widen some classes more than others, and a wide class then takes its
 // neighbours' pixels. One covariance for all resists that, so it is kept unless it fits worse.
+// Student's classes meet it half way, so that none can shrink onto a single value.
 void SpatialEm::ShareCovariance(Mixture& moments) const {
   constexpr double kNatsWorthSeparate = 0.03;  // A pixel.
   Gaussian pooled{sample_count_, scale_.mean, std::vector<double>(moments[0].covariance.size())};
@@ -153,10 +215,15 @@ void SpatialEm::ShareCovariance(Mixture& moments) const {
     gain -= share * LogDeterminant(gaussian) / 2;
   }
   gain += LogDeterminant(pooled) / 2;
-  if (options_.covariance == Covariance::kSeparate ||
-      (options_.covariance == Covariance::kAuto && gain > kNatsWorthSeparate))
-    return;
-  for (Gaussian& gaussian : moments) gaussian.covariance = pooled.covariance;
+  double pooling = options_.covariance == Covariance::kShared ? 1 : 0;
+  if (options_.covariance == Covariance::kAuto)
+    pooling = model_.likelihood == Likelihood::kStudent
+                  ? 0.5
+                  : static_cast<double>(gain <= kNatsWorthSeparate);
+  for (Gaussian& gaussian : moments) {
+    for (size_t i = 0; i < pooled.covariance.size(); ++i)
+      gaussian.covariance[i] = std::lerp(gaussian.covariance[i], pooled.covariance[i], pooling);
+  }
 }
 
 Image SpatialEm::Preview() const {

@@ -6,9 +6,12 @@
 namespace gibbs::labeling {
 
 struct SpatialEmOptions {
-  bool learn_classes = true;  // Gaussian or SAR.
+  bool learn_classes = true;  // Gaussian, Student or SAR.
+  bool values_are_costs = false;  // The samples hold the cost of each class, and not bands.
   bool learn_looks = false;
-  bool learn_proportions = false;
+  // The power of its share of the pixels that is a class's proportion: from 0, none, to 1.
+  double proportion_power = 0;
+  double least_weight = 1;  // In units of the weight at which regions form.
   Covariance covariance = Covariance::kAuto;
   std::optional<double> weight;  // Of the Potts prior. Unset: learnt.
   Spacing spacing;
@@ -43,6 +46,7 @@ class SpatialEm final : public Solver {
 
  private:
   void FitClasses();
+  Mixture FitMoments() const;
   void ShareCovariance(Mixture& moments) const;
   void UpdateCosts();
   MeanFieldSums UpdateShares(double weight);
@@ -54,6 +58,7 @@ class SpatialEm final : public Solver {
   Image shares_;
   Image costs_;  // Of the present classes.
   double neighbors_;
+  double least_weight_;
   double weight_;
   double sample_count_;
   double speckle_area_;
@@ -62,5 +67,8 @@ class SpatialEm final : public Solver {
 };
 
 inline constexpr double kClassVarianceFloor = 1e-4;
+
+// The correlation between neighbours' deviations from the mean of the class that both are in.
+double ResidualCorrelation(const Samples& samples, const BandScale& scale, const Image& shares);
 
 }  // namespace gibbs::labeling

@@ -191,7 +191,6 @@ absl::Status Model::IndexTables() {
     ThrowIfCancelled();
     const std::span<const double> table = std::span(entries).subspan(index * size, size);
     TableRange range{.least = kForbidden, .greatest = -kForbidden};
-    double next = kForbidden;
     for (size_t at = 0; at < size; ++at) {
       const double entry = table[at];
       range.has_forbidden |= entry == kForbidden;
@@ -199,12 +198,17 @@ absl::Status Model::IndexTables() {
       GIBBS_REQUIRE(
           std::abs(entry) <= kMaxCost, "pairwise: entry (", at / labels(), ", ", at % labels(), ")",
           ranges_.size() > 1 ? absl::StrCat(" of matrix ", index) : "", " is ", entry, kAllowed);
-      if (entry != range.least) next = std::min(next, std::max(entry, range.least));
       range.least = std::min(range.least, entry);
       range.greatest = std::max(range.greatest, entry);
       profile_.edges.integers &= IsWhole(entry);
     }
     if (range.least == kForbidden) range.least = range.greatest = 0;
+    // Entries that differ only by the rounding of the formula behind them make no step.
+    constexpr double kRounding = 1e-9;
+    double next = kForbidden;
+    for (const double entry : table) {
+      if (entry - range.least > kRounding * std::abs(range.least)) next = std::min(next, entry);
+    }
     range.step = next < kForbidden ? next - range.least : 0;
     ranges_[index] = range;
   }
@@ -225,7 +229,8 @@ absl::Status Model::SummarizeEdges() {
              .range_total = weights.total * matrix.cap(),
              .greatest_range = weights.greatest * matrix.cap(),
              .typical_range = weights.Typical() * matrix.cap(),
-             .typical_step = weights.Typical() * matrix.least_step()};
+             .typical_step =
+                 weights.Typical() * (ranges_[0].step > 0 ? ranges_[0].step : matrix.least_step())};
     return absl::OkStatus();
   }
   edges.submodular = labels() == 2;

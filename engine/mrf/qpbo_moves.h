@@ -15,6 +15,10 @@ namespace gibbs::mrf {
 // their labels (Lempitsky et al. 2010). A label's cost is an extra variable, which saves that cost
 // if all nodes leave the label (Delong et al. 2012). With two labels, the first move offers both to
 // every node: it is the whole problem, and gives a lower bound.
+//
+// With more, each cycle starts with jumps, which offer every node the next label up, or down, for
+// as long as that gains. They reach the minimum of costs that are convex in the labels'
+// differences, as in phase unwrapping, where expansions stall (Kolmogorov and Shioura 2009).
 class QpboMoves final : public Solver {
  public:
   // Starts from `best`, which must hold a labeling.
@@ -22,13 +26,16 @@ class QpboMoves final : public Solver {
 
   static double Bytes(const ModelSize& size);
 
+  int moves_per_cycle() const { return jumps_ + model_.labels(); }
+
   int Step(int most) override;
   Measurement Measure() override { return best_.measurement(); }
   Image Preview() const override { return LabelThumbnail(best_.labeling()); }
 
  private:
-  // A node's variable is 1 if it takes `offered`, and 0 if it takes its label in `kept`.
-  BinaryEnergy StateMove(const std::vector<Label>& kept, Label offered) const;
+  // A node's variable is 1 if it takes its label in `offered`, and 0 if it takes its label in
+  // `kept`.
+  BinaryEnergy StateMove(const std::vector<Label>& kept, const std::vector<Label>& offered) const;
   void AddLabelCosts(const std::vector<Label>& kept, Label offered, BinaryEnergy& energy) const;
   int64_t Capacity(double excess, double limit) const;
 
@@ -36,8 +43,9 @@ class QpboMoves final : public Solver {
   BestLabeling& best_;
   CutScale scale_;
   int nodes_;
-  int clock_;  // Moves made. The whole problem of two labels is move -1.
-  int last_change_ = -1;
+  int jumps_;
+  int next_;            // In the cycle. The whole problem of two labels is move -1.
+  int idle_moves_ = 0;  // Since the last gain.
 };
 
 }  // namespace gibbs::mrf

@@ -326,7 +326,7 @@ class Stages {
   void MakeQpboMoves(MrfSolver name, double share = 1, std::optional<int> moves = std::nullopt) {
     EnsureStart();
     QpboMoves solver(model_, best_);
-    StopRule rule = MoveRule(model_.labels());
+    StopRule rule = MoveRule(solver.moves_per_cycle());
     rule.max_iterations = moves.value_or(rule.max_iterations);
     RunStage(name, solver, rule, name == MrfSolver::kQpbo ? "qpbo" : "expansion", share);
   }

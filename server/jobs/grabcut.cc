@@ -19,8 +19,10 @@ struct GrabCutJob {
   bool cutout = false;
 };
 
-// The mask as opacity in the image's own range, within any opacity that the image had.
-Image Opacity(const Labeling& mask, const Image& alpha, io::SampleType type) {
+// The matte, or else the mask, as opacity in the image's own range, within any opacity that the
+// image had.
+Image Opacity(const GrabCutResult& result, const Image& alpha, io::SampleType type) {
+  const Labeling& mask = result.mask;
   const float opaque = VisitSampleType(type, [](auto zero) {
     if constexpr (std::is_integral_v<decltype(zero)>)
       return static_cast<float>(std::numeric_limits<decltype(zero)>::max());
@@ -29,7 +31,9 @@ Image Opacity(const Labeling& mask, const Image& alpha, io::SampleType type) {
   Image opacity(mask.extent(), 1);
   ForEachRow(mask.extent(), 1, [&](int row) {
     for (int x = 0; x < mask.width(); ++x) {
-      if (mask.Row(row)[x] != 0) opacity.Row(row)[x] = alpha.empty() ? opaque : alpha.Row(row)[x];
+      const float share = result.matte.empty() ? static_cast<float>(mask.Row(row)[x] != 0)
+                                               : result.matte.Row(row)[x];
+      opacity.Row(row)[x] = share * (alpha.empty() ? opaque : alpha.Row(row)[x]);
     }
   });
   return opacity;
@@ -66,8 +70,9 @@ absl::StatusOr<Labeling> ReadStrokes(const Input& input) {
 void KeepKnown(const Planes<uint8_t>& known, GrabCutResult& result) {
   for (int row = 0; row < known.rows(); ++row) {
     for (int x = 0; x < known.width(); ++x) {
-      if (known.Row(row)[x] == 0 && std::exchange(result.mask.Row(row)[x], 0) != 0)
-        --result.object_pixels;
+      if (known.Row(row)[x] != 0) continue;
+      if (std::exchange(result.mask.Row(row)[x], 0) != 0) --result.object_pixels;
+      if (!result.matte.empty()) result.matte.Row(row)[x] = 0;
     }
   }
 }
@@ -94,10 +99,11 @@ absl::Status Run(const GrabCutJob& job, JobRun& state) {
   chosen.set_object_pixels(static_cast<int>(result.object_pixels));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_MASK, result.mask));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
+  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_MATTE, result.matte));
   if (!job.cutout) return absl::OkStatus();
-  state.outputs().EmitPicture(v1::OUTPUT_KIND_CUTOUT, picture.pixels,
-                              Opacity(result.mask, picture.alpha, job.image.info().type),
-                              picture.validity);
+  state.outputs().EmitPicture(
+      v1::OUTPUT_KIND_CUTOUT, job.options.matte ? result.foreground : picture.pixels,
+      Opacity(result, picture.alpha, job.image.info().type), picture.validity);
   return absl::OkStatus();
 }
 
@@ -105,8 +111,10 @@ absl::Status Run(const GrabCutJob& job, JobRun& state) {
 
 absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
   const v1::GrabCutSpec& spec = request.grabcut();
-  GrabCutJob job{.options = {GIBBS_OPTIONAL(spec, weight), GIBBS_OPTIONAL(spec, components),
-                             GIBBS_OPTIONAL(spec, rounds)},
+  GrabCutJob job{.options = {.weight = GIBBS_OPTIONAL(spec, weight),
+                             .components = GIBBS_OPTIONAL(spec, components),
+                             .rounds = GIBBS_OPTIONAL(spec, rounds),
+                             .matte = WantsOutput(request, v1::OUTPUT_KIND_MATTE)},
                  .cutout = WantsOutput(request, v1::OUTPUT_KIND_CUTOUT)};
   if (spec.has_box())
     job.box = {spec.box().x0(), spec.box().y0(), spec.box().x1(), spec.box().y1()};
@@ -126,7 +134,8 @@ absl::StatusOr<JobPlan> PlanGrabCut(const v1::Job& request, Intake& intake) {
   const io::Shape with_alpha = {axes.extent.height, axes.extent.width, channels + 1};
   return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_MASK, axes, 255),
                   OutputForm::Real(v1::OUTPUT_KIND_CUTOUT, with_alpha, 2, job.image.info().type),
-                  OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes)},
+                  OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes),
+                  OutputForm::Share(v1::OUTPUT_KIND_MATTE, axes)},
                  bytes,
                  [job](JobRun& state) { return Run(job, state); }};
 }

@@ -2,6 +2,7 @@
 
 #include "engine/io/colouring.h"
 #include "server/jobs/common/band_stack.h"
+#include "server/jobs/common/class_scores.h"
 #include "server/jobs/common/discrete.h"
 #include "server/jobs/common/label_model.h"
 
@@ -12,7 +13,9 @@ static_assert(SameNumbers<Likelihood>(v1::Likelihood_MAX,
                                       {{Likelihood::kGaussian, v1::LIKELIHOOD_GAUSSIAN},
                                        {Likelihood::kSar, v1::LIKELIHOOD_SAR},
                                        {Likelihood::kFusion, v1::LIKELIHOOD_FUSION},
-                                       {Likelihood::kCrf, v1::LIKELIHOOD_CRF}}));
+                                       {Likelihood::kCrf, v1::LIKELIHOOD_CRF},
+                                       {Likelihood::kStudent, v1::LIKELIHOOD_STUDENT},
+                                       {Likelihood::kEnsemble, v1::LIKELIHOOD_ENSEMBLE}}));
 static_assert(SameNumbers<Covariance>(v1::Covariance_MAX,
                                       {{Covariance::kAuto, v1::COVARIANCE_AUTO},
                                        {Covariance::kSeparate, v1::COVARIANCE_SEPARATE},
@@ -35,15 +38,18 @@ struct LabelJob {
   std::optional<Input> mask;
   std::optional<Input> initial;
   std::optional<Input> adjacency;
+  std::optional<Input> validate;
+  std::optional<ClassScores> scores;
   LabelOptions options;
   LabelLimit label_limit;
   bool overlay = false;
+  bool gain = false;
 
   double Bytes(int classes) const {
     const io::Axes& axes = bands.axes();
     double bytes = bands.Bytes() + (overlay ? Labeling::Bytes(axes.extent, 3) : 0) +
-                   (adjacency ? 2 * adjacency->CostBytes() : 0);
-    for (const std::optional<Input>& input : {train, mask, initial})
+                   (adjacency ? 2 * adjacency->CostBytes() : 0) + (scores ? scores->Bytes() : 0);
+    for (const std::optional<Input>& input : {train, mask, initial, validate})
       bytes += input ? input->LabelBytes() : 0;
     return bytes +
            LabelPixelsBytes(axes.extent, axes.channels, classes, options, adjacency.has_value());
@@ -54,7 +60,7 @@ absl::StatusOr<LabelOptions> ReadOptions(const v1::Job& job, bool volume) {
   const v1::LabelSpec& spec = job.label();
   LabelOptions options{
       .classes = GIBBS_OPTIONAL(spec, classes),
-      .likelihood = static_cast<Likelihood>(std::max(spec.likelihood(), v1::LIKELIHOOD_GAUSSIAN)),
+      .likelihood = static_cast<Likelihood>(spec.likelihood()),
       .components = GIBBS_OPTIONAL(spec, components),
       .covariance = static_cast<Covariance>(std::max(spec.covariance(), v1::COVARIANCE_AUTO)),
       .looks = GIBBS_OPTIONAL(spec, looks),
@@ -62,7 +68,9 @@ absl::StatusOr<LabelOptions> ReadOptions(const v1::Job& job, bool volume) {
       .learn_proportions = spec.learn_proportions(),
       .weight = GIBBS_OPTIONAL(spec, weight),
       .l_curve_points = spec.l_curve(),
-      .no_data = GIBBS_OPTIONAL(spec, no_data)};
+      .no_data = GIBBS_OPTIONAL(spec, no_data),
+      .gain_degree = GIBBS_OPTIONAL(spec, gain_degree),
+      .logits = GIBBS_OPTIONAL(spec, logits)};
   const v1::LabelPrior prior =
       spec.prior() != v1::LABEL_PRIOR_UNSPECIFIED ? spec.prior() : spec.model().prior();
   if (prior != v1::LABEL_PRIOR_UNSPECIFIED) options.prior = static_cast<LabelPrior>(prior);
@@ -81,15 +89,32 @@ absl::StatusOr<LabelOptions> ReadOptions(const v1::Job& job, bool volume) {
   return options;
 }
 
-void Summarize(const LabelResult& result, v1::LabelSummary& chosen) {
+void SummarizeAccuracy(const Accuracy& accuracy, v1::LabelSummary& chosen) {
+  chosen.set_accuracy(accuracy.overall);
+  chosen.set_kappa(accuracy.kappa);
+  chosen.mutable_confusion_labels()->Add(accuracy.labels.begin(), accuracy.labels.end());
+  chosen.mutable_producer_accuracies()->Add(accuracy.producers.begin(), accuracy.producers.end());
+  chosen.mutable_user_accuracies()->Add(accuracy.users.begin(), accuracy.users.end());
+  for (const std::vector<int64_t>& row : accuracy.confusion)
+    chosen.add_confusion()->mutable_counts()->Add(row.begin(), row.end());
+}
+
+void Summarize(const LabelResult& result, bool scored, v1::LabelSummary& chosen) {
   ReportSolvers(result.solvers, chosen);
   chosen.set_weight(result.model.weight.value_or(0));
   for (const ClassParameters& parameters : result.model.classes)
     chosen.add_class_labels(parameters.label);
   chosen.mutable_class_sizes()->Add(result.sizes.begin(), result.sizes.end());
+  chosen.set_gain_degree(result.model.gain_degree);
+  ReportLCurve(result.l_curve, chosen);
+  if (result.accuracy) SummarizeAccuracy(*result.accuracy, chosen);
+  if (scored) {
+    chosen.set_logits(result.logits);
+    return;
+  }
+  chosen.set_likelihood(static_cast<v1::Likelihood>(result.model.likelihood));
   *chosen.mutable_model() = ToMessage(result.model);
   chosen.mutable_model()->set_prior(static_cast<v1::LabelPrior>(result.prior));
-  ReportLCurve(result.l_curve, chosen);
 }
 
 // The summary carries the model, and must fit in one message.
@@ -97,22 +122,59 @@ absl::Status CheckModelSize(const LabelJob& job, int classes) {
   GIBBS_RETURN_IF_ERROR(job.label_limit.Check("classes", classes));
   const LabelOptions& options = job.options;
   const size_t bands = job.bands.axes().channels;
-  const bool gaussian = !options.model && options.likelihood == Likelihood::kGaussian;
-  const size_t bytes =
-      gaussian ? sizeof(double) * classes * options.components.value_or(1) * bands * (bands + 1)
-               : 0;
-  if (bytes <= kMaxModelBytes) return absl::OkStatus();
-  return Exhausted(
-      "bands: the covariances of ", classes, " classes in ", bands,
-      " bands pass the limit of 3 MiB on a model; use fewer bands, or the likelihood crf");
+  const Likelihood likelihood = options.model ? Likelihood::kAuto : options.ChosenLikelihood();
+  if (likelihood != Likelihood::kGaussian && likelihood != Likelihood::kStudent)
+    return absl::OkStatus();
+  const size_t bytes_each = bands > labeling::kMostBandsInDoubles
+                                ? sizeof(float) * bands * (bands + 5) / 2
+                                : sizeof(double) * bands * (bands + 1);
+  const size_t most = kMaxModelBytes / bytes_each;
+  if (size_t{1} * classes * options.components.value_or(1) <= most) return absl::OkStatus();
+  return Exhausted("bands: a model of 3 MiB holds the covariances of only ", most,
+                   " classes or components in ", bands,
+                   " bands; use fewer bands, or train the likelihood ensemble");
+}
+
+// A mask painted in colours takes the labels that those colours have in `train`.
+absl::StatusOr<Labeling> ReadReference(const Input& input, std::vector<uint32_t> colours) {
+  GIBBS_ASSIGN_OR_RETURN(io::Painting painting, input.ReadPainting(kGreatestLabel));
+  if (painting.colours.empty()) return std::move(painting.labels);
+  if (colours.empty())
+    return input.Error("it is in colour, but the classes have none; use grey levels or a palette");
+  std::vector<Label> labels = {0};
+  for (const uint32_t colour : painting.colours) {
+    if (std::ranges::count(colours, colour) == 0) colours.push_back(colour);
+    labels.push_back(1 + std::ranges::find(colours, colour) - colours.begin());
+  }
+  for (int row = 0; row < painting.labels.rows(); ++row) {
+    for (Label& label : std::span(painting.labels.Row(row), painting.labels.width()))
+      label = labels[label];
+  }
+  return std::move(painting.labels);
+}
+
+absl::Status EmitResult(const LabelJob& job, LabelResult& result, OutputSet& outputs) {
+  if (job.gain && result.gain.empty()) {
+    result.gain = Image(result.labels.extent(), 1);
+    for (int row = 0; row < result.gain.rows(); ++row)
+      std::fill_n(result.gain.Row(row), result.gain.width(), 1);
+  }
+  GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_LABELS, result.labels));
+  GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
+  GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_MARGINALS, result.marginals));
+  GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_GAIN, result.gain));
+  if (!job.overlay) return absl::OkStatus();
+  return outputs.Emit(v1::OUTPUT_KIND_OVERLAY, io::DrawOverlay(result.bands, result.labels));
 }
 
 absl::Status Run(const LabelJob& job, JobRun& state) {
   LabelInput input;
   LabelOptions options = job.options;
+  std::vector<uint32_t> colours;
   if (job.train) {
     GIBBS_ASSIGN_OR_RETURN(io::Painting painting, job.train->ReadPainting(kGreatestLabel));
     input.training = std::move(painting.labels);
+    colours = painting.colours;
     for (const uint32_t colour : painting.colours)
       state.summary().mutable_label()->add_class_colors(
           absl::StrCat("#", absl::Hex(colour, absl::kZeroPad6)));
@@ -120,6 +182,12 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
         std::min(kMaxClasses, static_cast<int>(TrainingLabels(input.training).size()));
     GIBBS_RETURN_IF_ERROR(CheckModelSize(job, classes));
     GIBBS_RETURN_IF_ERROR(state.Reserve(job.Bytes(std::max(1, classes))));
+  }
+  if (job.validate) {
+    GIBBS_ASSIGN_OR_RETURN(input.reference, ReadReference(*job.validate, std::move(colours)));
+  }
+  if (job.scores) {
+    GIBBS_ASSIGN_OR_RETURN(input.scores, job.scores->Read());
   }
   if (job.mask) {
     GIBBS_ASSIGN_OR_RETURN(input.mask, job.mask->ReadMask());
@@ -131,16 +199,11 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
     GIBBS_ASSIGN_OR_RETURN(options.adjacency, ReadLabelMatrix(*job.adjacency));
   }
   GIBBS_ASSIGN_OR_RETURN(input.bands, job.bands.Read(options.no_data, input.mask, state));
-  GIBBS_ASSIGN_OR_RETURN(const LabelResult result,
+  GIBBS_ASSIGN_OR_RETURN(LabelResult result,
                          LabelPixels(std::move(input), options, state.StartSolve()));
   state.EndSolve(result.summary);
-  Summarize(result, *state.summary().mutable_label());
-  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_LABELS, result.labels));
-  GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
-  if (job.overlay)
-    GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_OVERLAY,
-                                               io::DrawOverlay(result.bands, result.labels)));
-  return absl::OkStatus();
+  Summarize(result, job.scores.has_value(), *state.summary().mutable_label());
+  return EmitResult(job, result, state.outputs());
 }
 
 int GreatestLabel(const LabelJob& job) {
@@ -154,29 +217,43 @@ int GreatestLabel(const LabelJob& job) {
 
 absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   const v1::LabelSpec& spec = request.label();
-  LabelJob job{.overlay = WantsOutput(request, v1::OUTPUT_KIND_OVERLAY)};
+  LabelJob job{.overlay = WantsOutput(request, v1::OUTPUT_KIND_OVERLAY),
+               .gain = WantsOutput(request, v1::OUTPUT_KIND_GAIN)};
   GIBBS_ASSIGN_OR_RETURN(job.bands, BandStack::Open("bands", spec.bands(), spec.volume(), intake));
   const io::Axes& axes = job.bands.axes();
   GIBBS_ASSIGN_OR_RETURN(job.options, ReadOptions(request, axes.spatial_rank == 3));
   job.options.spacing = job.bands.spacing();
-  GIBBS_RETURN_IF_ERROR(job.options.Validate(axes.channels, spec.has_train()));
+  GIBBS_RETURN_IF_ERROR(
+      job.options.Validate(axes.channels, spec.has_train(), spec.has_probabilities()));
   GIBBS_ASSIGN_OR_RETURN(job.train, intake.OpenLabels("train", spec.train(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.mask, intake.OpenLabels("mask", spec.mask(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.initial, intake.OpenLabels("initial", spec.initial(), axes));
+  GIBBS_ASSIGN_OR_RETURN(job.validate, intake.OpenLabels("validate", spec.validate(), axes));
+  if (spec.has_probabilities()) {
+    GIBBS_ASSIGN_OR_RETURN(job.scores,
+                           ClassScores::Open("probabilities", spec.probabilities(), axes, intake));
+  }
   if (spec.has_adjacency()) {
-    GIBBS_ASSIGN_OR_RETURN(job.adjacency,
-                           OpenLabelMatrix(intake, "adjacency", spec.adjacency(), std::nullopt));
+    GIBBS_ASSIGN_OR_RETURN(job.adjacency, OpenLabelMatrix(intake, "adjacency", spec.adjacency()));
   }
   job.label_limit = intake.label_limit();
-  const int classes =
-      job.train ? kAssumedClasses : std::max(spec.classes(), spec.model().classes_size());
+  const int classes = job.train ? kAssumedClasses
+                                : std::max({spec.classes(), spec.model().classes_size(),
+                                            job.scores ? job.scores->classes() : 0});
+  // An output's shape is settled before the training mask is decoded.
+  GIBBS_REQUIRE(!job.train || !job.options.solver.marginals,
+                "outputs: marginals need the number of classes beforehand; save the trained model, "
+                "and apply that");
   if (!job.train) GIBBS_RETURN_IF_ERROR(CheckModelSize(job, classes));
 
   OutputForm labels = OutputForm::Whole(v1::OUTPUT_KIND_LABELS, axes, GreatestLabel(job));
   labels.zero_is_none = true;
   OutputForm overlay = OutputForm::Whole(v1::OUTPUT_KIND_OVERLAY, axes, 255);
   overlay.shape.push_back(3);
-  return JobPlan{{labels, overlay, OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes)},
+  const OutputForm gain = OutputForm::Real(v1::OUTPUT_KIND_GAIN, axes.SpatialShape(),
+                                           axes.spatial_rank, io::SampleType::kFloat32);
+  return JobPlan{{labels, overlay, OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes),
+                  MarginalsForm(axes, classes), gain},
                  job.Bytes(classes),
                  [job](JobRun& state) { return Run(job, state); }};
 }

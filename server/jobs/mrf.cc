@@ -14,11 +14,16 @@ static_assert(SameNumbers<LabelMatrix::Shape>(
 
 struct MrfInputs {
   Input unary;
-  Input pairwise;
+  std::optional<Input> pairwise;
   std::optional<Input> weights;
   std::optional<Input> edges;
   std::optional<Input> initial;
   ModelSize size;
+  // Without `pairwise`, the matrix is min(|a - b|^power, truncation).
+  int power = 1;
+  double truncation = 1;
+  double weight = 1;
+  std::vector<double> label_costs;
 };
 
 absl::Status OpenEdgeList(const v1::MrfSpec& spec, Intake& intake, MrfInputs& inputs) {
@@ -46,10 +51,15 @@ absl::Status OpenGrid(const v1::MrfSpec& spec, Intake& intake, MrfInputs& inputs
   GIBBS_ASSIGN_OR_RETURN(
       inputs.weights, intake.OpenIfSet("weights", spec.weights(),
                                        Intake::Pixels(axes.spatial_rank, io::Content::kIndices)));
-  const bool diagonals = inputs.weights && inputs.weights->axes().channels == 4;
-  GIBBS_ASSIGN_OR_RETURN(inputs.size.topology,
-                         ChooseGrid(GIBBS_OPTIONAL(spec, neighbors), axes.spatial_rank == 3,
-                                    diagonals ? Topology::kGrid8 : Topology::kGrid4));
+  Topology weighted = Topology::kGrid4;
+  for (const Topology wider : {Topology::kGrid8, Topology::kVolume18, Topology::kVolume26}) {
+    const int64_t directions =
+        inputs.weights ? inputs.weights->axes().channels : inputs.size.tables;
+    if (IsVolume(wider) == (axes.spatial_rank == 3) && directions == std::ssize(Offsets(wider)))
+      weighted = wider;
+  }
+  GIBBS_ASSIGN_OR_RETURN(inputs.size.topology, ChooseGrid(GIBBS_OPTIONAL(spec, neighbors),
+                                                          axes.spatial_rank == 3, weighted));
   io::Shape needed = axes.SpatialShape();
   needed.push_back(std::ssize(Offsets(inputs.size.topology)));
   if (inputs.weights && inputs.weights->axes().ImageShape() != needed) {
@@ -57,6 +67,34 @@ absl::Status OpenGrid(const v1::MrfSpec& spec, Intake& intake, MrfInputs& inputs
                                  ", but this grid with ", 2 * needed.back(), " neighbours needs ",
                                  io::ShapeText(needed));
   }
+  return absl::OkStatus();
+}
+
+absl::Status OpenPairwise(const v1::MrfSpec& spec, Intake& intake, MrfInputs& inputs) {
+  const v1::PairwiseShape shape = spec.pairwise_shape();
+  const bool truncatable =
+      shape == v1::PAIRWISE_SHAPE_LINEAR || shape == v1::PAIRWISE_SHAPE_QUADRATIC;
+  GIBBS_REQUIRE(!spec.has_truncation() || truncatable,
+                "truncation: it needs the pairwise linear or quadratic");
+  inputs.weight = GIBBS_OPTIONAL(spec, weight).value_or(1);
+  GIBBS_REQUIRE(std::abs(inputs.weight) <= mrf::kMaxCost, "weight: ", inputs.weight,
+                " is not within +-1e100");
+  if (shape != v1::PAIRWISE_SHAPE_UNSPECIFIED) {
+    GIBBS_REQUIRE(!spec.has_pairwise(), "pairwise_shape: it does not go with a matrix in pairwise");
+    inputs.power = shape == v1::PAIRWISE_SHAPE_QUADRATIC ? 2 : 1;
+    inputs.truncation = GIBBS_OPTIONAL(spec, truncation).value_or(truncatable ? kForbidden : 1);
+    GIBBS_REQUIRE(inputs.truncation > 0, "truncation: ", inputs.truncation, " is not above 0");
+    return absl::OkStatus();
+  }
+  Intake::Form form = Intake::Pixels(2, io::Content::kMatrix);
+  form.description = "L x L, or T x L x L for a matrix on each direction or edge";
+  GIBBS_ASSIGN_OR_RETURN(inputs.pairwise, intake.Open("pairwise", spec.pairwise(), form));
+  const io::Shape& given = inputs.pairwise->info().shape;
+  const int labels = inputs.size.labels;
+  if (given.back() != labels || given[given.size() - 2] != labels)
+    return inputs.pairwise->Error("it is ", io::ShapeText(given), ", but ", labels, " labels need ",
+                                  labels, " x ", labels);
+  inputs.size.tables = given.size() == 3 ? given[0] : 0;
   return absl::OkStatus();
 }
 
@@ -74,8 +112,10 @@ absl::StatusOr<MrfInputs> OpenInputs(const v1::MrfSpec& spec, Intake& intake) {
   const io::Axes& axes = inputs.unary.axes();
   GIBBS_RETURN_IF_ERROR(intake.label_limit().Check("unary", axes.channels));
   inputs.size = {axes.extent, axes.channels};
-  GIBBS_ASSIGN_OR_RETURN(inputs.pairwise,
-                         OpenLabelMatrix(intake, "pairwise", spec.pairwise(), axes.channels));
+  GIBBS_RETURN_IF_ERROR(OpenPairwise(spec, intake, inputs));
+  inputs.label_costs = {spec.label_costs().begin(), spec.label_costs().end()};
+  if (inputs.label_costs.size() == 1) inputs.label_costs.resize(axes.channels, spec.label_costs(0));
+  inputs.size.general = inputs.size.tables > 0 || !inputs.label_costs.empty();
   GIBBS_RETURN_IF_ERROR(graph ? OpenEdgeList(spec, intake, inputs)
                               : OpenGrid(spec, intake, inputs));
   GIBBS_ASSIGN_OR_RETURN(inputs.initial,
@@ -98,12 +138,50 @@ absl::StatusOr<std::vector<Edge>> ReadEdges(const Input& input) {
   return edges;
 }
 
-absl::Status Run(const MrfInputs& inputs, const MrfOptions& options, JobRun& state) {
-  ModelTerms terms{.topology = inputs.size.topology};
+absl::Status ReadPairwise(const MrfInputs& inputs, ModelTerms& terms) {
+  const int labels = inputs.size.labels;
+  if (!inputs.pairwise) {
+    terms.pairwise = LabelMatrix::Truncated(labels, inputs.weight, inputs.power, inputs.truncation);
+    return absl::OkStatus();
+  }
+  GIBBS_ASSIGN_OR_RETURN(std::vector<double> values, inputs.pairwise->ReadMatrix());
+  for (double& value : values) {
+    GIBBS_REQUIRE(value != kForbidden || inputs.weight >= 0,
+                  "weight: a negative one meets an infinite cost of pairwise");
+    value = value == kForbidden && inputs.weight == 0 ? 0 : value * inputs.weight;
+  }
+  if (inputs.size.tables > 0) {
+    terms.tables = std::move(values);
+  } else {
+    terms.pairwise = LabelMatrix(labels, std::move(values));
+  }
+  return absl::OkStatus();
+}
+
+// One cut takes far less memory than auto might otherwise. So two labels are first taken to need no
+// more, and the job asks again once it has read its costs.
+double Bytes(const MrfInputs& inputs, MrfOptions options, bool general, bool one_cut) {
+  ModelSize size = inputs.size;
+  size.general = general;
+  if (options.solver == MrfSolver::kAuto && one_cut) options.solver = MrfSolver::kMaxflow;
+  return (inputs.pairwise ? inputs.pairwise->CostBytes() : 0) +
+         (inputs.edges ? inputs.edges->CostBytes() : 0) +
+         (inputs.initial ? inputs.initial->LabelBytes() : 0) + Model::Bytes(size) +
+         SolveMrfBytes(size, options);
+}
+
+// Whether a matrix or a weight that only the costs can show makes the model general.
+bool IsGeneral(const MrfInputs& inputs, const ModelTerms& terms) {
+  return inputs.size.general || (inputs.size.labels == 2 && !OneCutSuffices(terms.pairwise)) ||
+         mrf::SummarizeWeights(terms.weights).has_negative;
+}
+
+absl::Status Run(const MrfInputs& inputs, MrfOptions options, JobRun& state) {
+  ModelTerms terms{.topology = inputs.size.topology, .label_costs = inputs.label_costs};
   Labeling initial;
   GIBBS_ASSIGN_OR_RETURN(terms.unary, inputs.unary.ReadCosts());
   state.outputs().Inherit({.geometry = inputs.unary.geometry()});
-  GIBBS_ASSIGN_OR_RETURN(terms.pairwise, ReadLabelMatrix(inputs.pairwise));
+  GIBBS_RETURN_IF_ERROR(ReadPairwise(inputs, terms));
   if (inputs.weights) {
     GIBBS_ASSIGN_OR_RETURN(terms.weights, inputs.weights->ReadCosts());
   }
@@ -113,6 +191,16 @@ absl::Status Run(const MrfInputs& inputs, const MrfOptions& options, JobRun& sta
   if (inputs.initial) {
     GIBBS_ASSIGN_OR_RETURN(initial, inputs.initial->ReadLabels(inputs.size.labels - 1));
   }
+  // Moves on the usual shapes lose little by truncation, and are many times faster so.
+  const bool any_shape =
+      terms.tables.empty() && terms.pairwise.shape() == LabelMatrix::Shape::kGeneral;
+  options.qpbo_moves = inputs.size.labels > 2 && options.solver == MrfSolver::kAuto &&
+                       options.effort != Effort::kFast &&
+                       (any_shape || options.effort == Effort::kBest) &&
+                       !terms.pairwise.CheckExpansion().ok();
+  const bool general = IsGeneral(inputs, terms);
+  GIBBS_RETURN_IF_ERROR(
+      state.Reserve(Bytes(inputs, options, general, inputs.size.labels == 2 && !general)));
 
   RunControl& control = state.StartSolve();
   GIBBS_ASSIGN_OR_RETURN(const Model model, Model::Create(std::move(terms)));
@@ -122,11 +210,13 @@ absl::Status Run(const MrfInputs& inputs, const MrfOptions& options, JobRun& sta
 
   v1::MrfSummary& chosen = *state.summary().mutable_mrf();
   ReportSolvers(result.solvers, chosen);
-  chosen.set_matrix_shape(static_cast<v1::MatrixShape>(model.pairwise().shape()));
+  chosen.set_matrix_shape(inputs.size.tables > 0
+                              ? v1::MATRIX_SHAPE_GENERAL
+                              : static_cast<v1::MatrixShape>(model.pairwise().shape()));
   chosen.set_neighbors(2 * static_cast<int>(Offsets(model.topology()).size()));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_LABELS, result.labeling));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
-  return absl::OkStatus();
+  return state.outputs().Emit(v1::OUTPUT_KIND_MARGINALS, result.marginals);
 }
 
 }  // namespace
@@ -136,19 +226,11 @@ absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake) {
                          ReadSolverOptions(job, job.mrf().solver_options()));
   GIBBS_ASSIGN_OR_RETURN(const MrfInputs inputs, OpenInputs(job.mrf(), intake));
   const io::Axes& axes = inputs.unary.axes();
-  // One cut takes far less memory than auto might otherwise, and four numbers tell whether it will
-  // do.
-  MrfOptions expected = options;
-  if (options.solver == MrfSolver::kAuto && inputs.size.labels == 2) {
-    GIBBS_ASSIGN_OR_RETURN(const LabelMatrix matrix, ReadLabelMatrix(inputs.pairwise));
-    if (OneCutSuffices(matrix)) expected.solver = MrfSolver::kMaxflow;
-  }
-  const double reading = inputs.pairwise.CostBytes() +
-                         (inputs.edges ? inputs.edges->CostBytes() : 0) +
-                         (inputs.initial ? inputs.initial->LabelBytes() : 0);
+  const bool general = inputs.size.general;
   return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_LABELS, axes, inputs.size.labels - 1),
-                  OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes)},
-                 reading + Model::Bytes(inputs.size) + SolveMrfBytes(inputs.size, expected),
+                  OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes),
+                  MarginalsForm(axes, inputs.size.labels)},
+                 Bytes(inputs, options, general, inputs.size.labels == 2 && !general),
                  [=](JobRun& state) { return Run(inputs, options, state); }};
 }
 

@@ -1,11 +1,13 @@
 """Discrete energies against libmaxflow."""
 import csv
-
+from typing import Iterator
 
 import cv2
 import numpy as np
+from scipy.spatial import Delaunay
+from skimage.segmentation import slic
 
-from harness import Bench, geometric_mean, heading, speed_row, verdict
+from harness import Bench, geometric_mean, heading, speed_row, speed_verdict, verdict
 
 FILES = ("u.npy", "v.npy", "w.npy")
 MRF = ("mrf", "--unary", "u.npy", "--pairwise", "v.npy", "--weights", "w.npy")
@@ -80,10 +82,10 @@ def stereo_energies(bench: Bench) -> None:
             ratios[solver].append(speed_row(
                 f"{name} {solver}", run.solve_seconds, run.command_seconds, seconds,
                 f"energy {run.summary['energy']}, {excess[-1]:+.2f}% of plain's {plain:.0f}"))
-    verdict("trws, least", min(ratios["trws"]), least=20)
-    verdict("auto, geometric mean", geometric_mean(ratios["auto"]), least=12)
-    verdict("auto, least", min(ratios["auto"]), least=4)
-    verdict("expansion, geometric mean", geometric_mean(ratios["expansion"]), least=4)
+    speed_verdict("trws, least", min(ratios["trws"]), least=20)
+    speed_verdict("auto, geometric mean", geometric_mean(ratios["auto"]), least=25)
+    speed_verdict("auto, least", min(ratios["auto"]), least=4)
+    speed_verdict("expansion, geometric mean", geometric_mean(ratios["expansion"]), least=4)
     verdict("most energy above plain's, in %", max(excess), most=0.1)
 
 
@@ -108,7 +110,7 @@ def save_cut(bench: Bench, name: str, scale: int) -> None:
 
 def cuts(bench: Bench) -> None:
     heading("Two-label cuts with 8 neighbours, against libmaxflow")
-    ratios = []
+    ratios, scalings = [], []
     for name, scale in ("flower", 1), ("banana1", 1), ("flower", 4), ("banana1", 4):
         save_cut(bench, name, scale)
         cut, seconds = bench.numbers("gibbs_bench_peer", "cut", *FILES)
@@ -116,13 +118,57 @@ def cuts(bench: Bench) -> None:
         assert run.summary["energy"] == cut
         ratios.append(speed_row(f"{name} x{scale}", run.solve_seconds, run.command_seconds,
                                 seconds, f"cut {cut:.0f}"))
-    verdict("geometric mean", geometric_mean(ratios), least=6.5)
+        scalings.append(bench.gibbs(*MRF, "--threads", 1).solve_seconds
+                        / bench.gibbs(*MRF, "--threads", 2).solve_seconds)
+    speed_verdict("two threads over one", geometric_mean(scalings), least=1.7)
+    speed_verdict("geometric mean", geometric_mean(ratios), least=6.5)
     with_costs, solver = bench.numbers("gibbs_bench_engine", "cut-memory", "u.npy", "w.npy")
     print(f"  {with_costs:.1f} bytes a pixel with the caller's cost arrays")
     verdict("bytes a pixel that the solver takes", solver, most=48)
+
+
+def graphs(bench: Bench) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """The colours of the nodes and the edges of two graphs over one photograph."""
+    image = cv2.resize(bench.picture("segmentation/llama.*"), None, fx=2, fy=2)
+    cells = slic(image, 40_000, max_num_iter=3, start_label=0)
+    pairs = np.vstack([np.c_[cells[1:].ravel(), cells[:-1].ravel()],
+                       np.c_[cells[:, 1:].ravel(), cells[:, :-1].ravel()]])
+    sums = np.transpose([np.bincount(cells.ravel(), band.ravel()) for band in cv2.split(image)])
+    yield ("superpixels", sums / np.bincount(cells.ravel())[:, None],
+           np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]), axis=0))
+    points = np.random.default_rng(0).uniform(0, image.shape[:2], (150_000, 2))
+    points = points[np.argsort(points[:, 0])]
+    corners = Delaunay(points).simplices
+    yield ("mesh", image[tuple(points.astype(int).T)].astype(float),
+           np.unique(np.sort(corners[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0))
+
+
+def edge_lists(bench: Bench) -> None:
+    heading("Cuts and expansions on lists of edges, against libmaxflow")
+    for name, colors, edges in graphs(bench):
+        squares = (np.subtract(*colors[edges.T]) ** 2).sum(1)
+        weights = np.rint(10 + 150 * np.exp(-squares / (2 * squares.mean())))
+        by_brightness = colors[np.argsort(colors.sum(1))]
+        for labels, peer, solver in (2, "cut", "maxflow"), (8, "plain", "expansion"):
+            means = [part.mean(0) for part in np.array_split(by_brightness, labels)]
+            unary = np.rint(np.linalg.norm(colors[:, None] - means, axis=2))
+            save(unary[None], 1 - np.eye(labels), weights[None])
+            np.save("e.npy", edges[None].astype(np.int32))
+            theirs, seconds = np.median(
+                [bench.numbers("gibbs_bench_peer", peer, *FILES, "e.npy") for _ in range(3)], 0)
+            save(unary, 1 - np.eye(labels), weights)
+            np.save("e.npy", edges.astype(np.int32))
+            run = bench.gibbs(*MRF, "--edges", "e.npy", "--solver", solver)
+            ratio = speed_row(f"{name} {solver}", run.solve_seconds, run.command_seconds, seconds,
+                              f"{len(colors)} nodes")
+            speed_verdict("speed", ratio, least=2)
+            verdict("energy over the peer's", run.summary["energy"] / theirs, most=1.001)
 
 
 def large_cut(bench: Bench) -> None:
     heading("A 39 MP two-label cut with 8 neighbours, in one process")
     save_cut(bench, "flower", 12)
     verdict("peak GB", bench.peak_bytes(*MRF, "-o", "out.npy") / 1e9, most=3)
+
+
+SUITES = (stereo_energies, cuts, edge_lists, large_cut)

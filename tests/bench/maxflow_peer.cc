@@ -1,7 +1,7 @@
 // The baselines over libmaxflow. Each prints its energy and its seconds.
-//   gibbs_bench_peer cut U.npy V.npy W.npy     one 8-connected cut, for a Potts matrix
-//   gibbs_bench_peer plain U.npy V.npy W.npy   alpha-expansion that rebuilds its graph for each
-//   move
+//   gibbs_bench_peer cut U.npy V.npy W.npy     one cut, for a Potts matrix
+//   gibbs_bench_peer plain U.npy V.npy W.npy   alpha-expansion, with a new graph for each move
+// A fourth file lists edges, as 1 x E x 2. U is then 1 x N x L, and W is 1 x E.
 #include <maxflow.h>
 
 #include <iostream>
@@ -17,13 +17,13 @@ using Graph = maxflow::Graph_III;
 // Integer costs, with the labels of a node side by side.
 class Problem {
  public:
-  Problem(const Image& unary, const Image& matrix, const Image& weights)
+  Problem(const Image& unary, const Image& matrix, const Image& weights, const Image& edges)
       : labels_(unary.channels()) {
     for (int y = 0; y < unary.rows(); ++y) {
       for (int x = 0; x < unary.width(); ++x) {
         for (int label = 0; label < labels_; ++label)
           unary_.push_back(static_cast<int>(unary.Row(y, label)[x]));
-        for (int direction = 0; direction < weights.channels(); ++direction) {
+        for (int direction = 0; direction < weights.channels() && edges.empty(); ++direction) {
           const Offset offset = mrf::kImageOffsets[direction];
           const mrf::NeighborSpan span = mrf::Neighbors(unary.extent(), y, offset);
           const auto weight = static_cast<int>(weights.Row(y, direction)[x]);
@@ -32,6 +32,11 @@ class Problem {
               {y * unary.width() + x, span.row * unary.width() + x + offset.dx, weight});
         }
       }
+    }
+    for (int edge = 0; edge < edges.width(); ++edge) {
+      links_.push_back({static_cast<int>(edges.Row(0, 0)[edge]),
+                        static_cast<int>(edges.Row(0, 1)[edge]),
+                        static_cast<int>(weights.Row(0)[edge])});
     }
     for (int a = 0; a < labels_; ++a)
       matrix_.insert(matrix_.end(), matrix.Row(a), matrix.Row(a) + labels_);
@@ -108,9 +113,10 @@ class Problem {
 }  // namespace gibbs
 
 int main(int argc, char** argv) {
-  if (argc != 5) return 2;
+  if (argc != 5 && argc != 6) return 2;
   const gibbs::Problem problem(gibbs::LoadPlanes(argv[2]), gibbs::LoadPlanes(argv[3]),
-                               gibbs::LoadPlanes(argv[4]));
+                               gibbs::LoadPlanes(argv[4]),
+                               argc == 6 ? gibbs::LoadPlanes(argv[5]) : gibbs::Image());
   int64_t energy = 0;
   const double seconds = gibbs::Seconds(
       [&] { energy = std::string(argv[1]) == "cut" ? problem.Cut() : problem.Expand(); });

@@ -1,6 +1,9 @@
 """mrf, label and grabcut from the command line."""
 import itertools
+import os
 import pathlib
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,9 +11,13 @@ from PIL import Image
 
 from scenes import noisy, read, stripes
 
-SOLVERS = "auto trws maxflow expansion swap bp sum-product icm annealing".split()
+SOLVERS = "auto trws maxflow expansion swap bp sum-product icm annealing qpbo".split()
 STEPS = {2: [(0, 1), (1, 0)], 4: [(0, 1), (1, 0), (1, 1), (1, -1)],
          3: [(0, 0, 1), (0, 1, 0), (1, 0, 0)]}
+
+
+def softmax(scores, axis):
+    return np.exp(scores) / np.exp(scores).sum(axis, keepdims=True)
 
 
 def grid_edges(weights):
@@ -76,7 +83,7 @@ def test_more_than_255_labels_take_sixteen_bits(gibbs):
     assert np.array_equal(read("x.png"), wanted)
 
 
-@pytest.mark.parametrize("likelihood", ["gaussian", "sar", "fusion", "crf"])
+@pytest.mark.parametrize("likelihood", ["gaussian", "sar", "fusion", "crf", "student", "ensemble"])
 def test_a_trained_model_labels_another_image(gibbs, likelihood):
     truth = stripes()
     training = Image.fromarray(np.where(np.indices(truth.shape)[0] % 6 == 0, 10 * truth, 0))
@@ -177,6 +184,7 @@ def test_likelihood_and_prior_options_change_the_model(gibbs):
     assert len(variances("--covariance shared")) == 1
     assert len(variances("--covariance separate")) == 2
     assert label("--prior none")["prior_energy"] == 0
+    assert label("")["likelihood"] == "student"
     assert label("--prior contrast --weight 2")["energy"] < label("--weight 2")["energy"]
 
 
@@ -193,6 +201,137 @@ def test_annealing_and_icm_options_change_the_result(gibbs):
         ["", "--seed 1", "--cooling linear", "--start-temperature 3", "--end-temperature 2"]]
     assert len(set(map(labels, runs))) == len(runs)
     assert labels(runs[3]) == labels(runs[3])
+
+
+def test_named_matrices_tables_and_label_costs_reach_the_minimum(gibbs):
+    random = np.random.default_rng(1)
+    unary = random.integers(0, 30, (2, 3, 3))
+    np.save("u.npy", unary)
+    first, second, direction = np.array(list(grid_edges(np.tile([0, 1], (2, 3, 1))))).T
+    x = np.array(list(itertools.product(range(3), repeat=6)))
+    a, b = x[:, first], x[:, second]
+    each_direction, each_edge = (random.integers(0, 9, (count, 3, 3)) for count in (2, 12))
+    np.save("directions.npy", each_direction)
+    np.save("edges.npy", each_edge)
+    used = (x[..., None] == np.arange(3)).any(1)
+    for options, prior in {
+        "potts --weights 7": 7 * (a != b).sum(1),
+        "potts --weights -7": -7 * (a != b).sum(1),
+        "linear --weights 4": 4 * abs(a - b).sum(1),
+        "quadratic --truncation 3 --weights 5": 5 * np.minimum((a - b) ** 2, 3).sum(1),
+        "directions.npy": each_direction[direction, a, b].sum(1),
+        "edges.npy --weights 2": 2 * each_edge[2 * first + direction, a, b].sum(1),
+        "potts --label-costs 0,40,9": (a != b).sum(1) + used @ [0, 40, 9],
+    }.items():
+        summary = gibbs(f"mrf --unary u.npy --pairwise {options} -o x.npy")
+        energies = unary.reshape(6, 3)[range(6), x].sum(1) + prior
+        found = np.ravel_multi_index(np.load("x.npy").ravel(), [3] * 6)
+        assert summary["energy"] == energies[found] == energies.min(), options
+    gibbs("mrf --unary u.npy --pairwise potts --weights 0 --temperature 9 --marginals m.npy")
+    assert np.allclose(np.load("m.npy"), softmax(-unary / 9, 2), atol=1e-5)
+    assert "truncation" in gibbs.error("mrf --unary u.npy --pairwise potts --truncation 2 -o x.npy")
+
+
+@pytest.mark.parametrize("neighbors", [6, 18, 26])
+def test_a_voxel_has_so_many_neighbours(gibbs, neighbors):
+    centre = np.pad(np.ones((1, 1, 1), bool), 1)
+    np.save("u.npy", 99 * np.stack([centre, ~centre], -1))
+    summary = gibbs(f"mrf --unary u.npy --pairwise potts --neighbors {neighbors}")
+    assert summary["energy"] == summary["lower_bound"] == summary["neighbors"] == neighbors
+
+
+def example(name, *arguments):
+    client = pathlib.Path(__file__).parents[2] / "client"
+    path = f"{os.environ['GIBBS_BIN']}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run([sys.executable, "-B", client / "examples" / name, *arguments, "out.npy"],
+                   env={**os.environ, "PYTHONPATH": str(client / "python"), "PATH": path},
+                   check=True)
+    return np.load("out.npy")
+
+
+def test_the_photomontage_example_takes_each_object_whole(gibbs):
+    random = np.random.default_rng(0)
+    wanted = random.uniform(0, 99, (40, 60, 3))
+    pictures, strokes = np.stack([wanted] * 3), np.zeros((40, 60), int)
+    for k in range(3):
+        place = np.s_[8:30, 20 * k + 4:20 * k + 16]
+        pictures[k][place] = wanted[place] = 150 + 40 * k
+        strokes[20, 20 * k + 8:20 * k + 12] = k + 1
+    np.save("pictures.npy", pictures)
+    np.save("strokes.npy", strokes)
+    assert np.array_equal(example("photomontage.py", "pictures.npy", "strokes.npy"), wanted)
+
+
+def test_the_phase_example_unwraps_a_noisy_hill(gibbs):
+    y, x = np.mgrid[-2:2:48j, -2:2:64j]
+    phase = 25 * np.exp(-x * x - y * y) + np.random.default_rng(0).normal(0, 0.5, x.shape)
+    np.save("wrapped.npy", np.angle(np.exp(1j * phase)))
+    assert np.ptp(example("unwrap_phase.py", "wrapped.npy", "7") - phase) < 1e-9
+
+
+def test_probabilities_in_any_layout_are_regularised_and_validated(gibbs):
+    truth = stripes()
+    logits = 1.5 * np.eye(3)[truth - 1] + np.random.default_rng(0).normal(size=(*truth.shape, 3))
+    np.save("in.npy", noisy(truth))
+    np.save("truth.npy", truth)
+    for scores in logits, softmax(logits, 2), np.moveaxis(logits, 2, 0):
+        np.save("scores.npy", scores)
+        summary = gibbs("label in.npy --probabilities scores.npy --validate truth.npy -o x.npy "
+                        "--marginals m.npy")
+        assert summary["logits"] == (scores.min() < 0)
+        assert summary["accuracy"] == np.mean(np.load("x.npy") == truth) > 0.98
+        assert np.allclose(np.load("m.npy").sum(2), 1, atol=1e-5)
+    summary = gibbs("label in.npy --probabilities scores.npy --validate truth.npy --prior none")
+    table = np.histogram2d(truth.ravel() - 1, logits.argmax(2).ravel(), 3)[0]
+    chance = table.sum(0) @ table.sum(1) / truth.size ** 2
+    assert [list(map(int, row["counts"])) for row in summary["confusion"]] == table.tolist()
+    assert summary["kappa"] == pytest.approx((summary["accuracy"] - chance) / (1 - chance))
+    assert summary["producer_accuracies"] == pytest.approx(table.diagonal() / table.sum(1))
+    assert summary["user_accuracies"] == pytest.approx(table.diagonal() / table.sum(0))
+    np.save("scores.npy", logits[1:])
+    assert "probabilities" in gibbs.error("label in.npy --probabilities scores.npy -o x.npy")
+
+
+def test_a_volumes_probabilities_may_have_the_classes_first(gibbs):
+    truth = stripes((5, 12, 30))
+    np.save("in.npy", noisy(truth))
+    np.save("scores.npy", np.float32([truth == k for k in (1, 2, 3)]))
+    gibbs("label in.npy --volume --probabilities scores.npy --neighbors 26 -o x.npy")
+    assert np.array_equal(np.load("x.npy"), truth)
+
+
+def test_the_gain_is_an_output(gibbs):
+    y, x = np.indices((90, 120))
+    truth, gain = 1 + (x // 10 + y // 10) % 3, np.exp(0.25 * np.linspace(-1, 1, 120))
+    np.save("in.npy", gain * noisy(truth, sigma=5))
+    assert gibbs("label in.npy --classes 3 -o x.npy --gain g.npy")["gain_degree"] == 2
+    assert np.allclose(np.load("g.npy"), gain, rtol=0.03)
+    gibbs("label in.npy --classes 3 --gain-degree 0 --gain g.npy")
+    assert (np.load("g.npy") == 1).all()
+
+
+@pytest.mark.parametrize("source", ["--train train.npy", "--train train.npy --likelihood gaussian"])
+def test_a_model_of_200_bands_and_16_classes_can_be_saved(gibbs, source):
+    random = np.random.default_rng(0)
+    truth = np.kron(1 + np.arange(16).reshape(4, 4), np.ones((10, 10), int))
+    np.save("in.npy", np.float32(random.normal(size=(17, 200))[truth]
+                                 + 0.3 * random.normal(size=(40, 40, 200))))
+    np.save("train.npy", truth * (np.indices(truth.shape)[0] % 3 == 0))
+    gibbs(f"label in.npy {source} --save-model model.json -o x.npy")
+    gibbs("label in.npy --model model.json -o y.npy")
+    assert np.array_equal(np.load("x.npy"), np.load("y.npy"))
+    assert np.mean(np.load("x.npy") == truth) > 0.97
+
+
+def test_the_matte_is_the_cutouts_alpha(gibbs):
+    rows, columns = np.indices((60, 80))
+    alpha = np.clip((20 - np.hypot(rows - 30, columns - 40)) / 3, 0, 1)[..., None]
+    Image.fromarray(np.uint8(alpha * [220, 40, 40] + (1 - alpha) * [30, 200, 30])).save("in.png")
+    gibbs("grabcut in.png --box 16,6,64,54 --matte a.npy --cutout object.png")
+    cutout = read("object.png").astype(int)
+    assert np.abs(np.load("a.npy") - alpha[..., 0]).max() < 0.25
+    assert np.abs(cutout[..., 3] - 255 * np.load("a.npy")).max() <= 0.51
+    assert cutout[cutout[..., 3] > 64, 1].max() < 90
 
 
 def test_grabcut_from_strokes_alone(gibbs, disc):

@@ -47,6 +47,13 @@ constexpr float kBorderDistance = 3;    // Of the image's border, where the box 
 constexpr float kLeastDistance = 0.3F;  // Added before the logarithm is taken.
 constexpr float kLeastRegion = 0.05F;   // Added to the greatest of a row or column.
 
+// The object should come this near to each side, as a share of the box. Where it does not, its odds
+// are raised towards that side until the best there are kSideOdds, unless that takes over
+// kMostPull.
+constexpr float kSideGap = 0.15F;
+constexpr float kSideOdds = 1.5F;
+constexpr float kMostPull = 9;
+
 // Calls `use(row, x)` for each pixel.
 template <class Use>
 void ForEachPixel(Extent extent, Use use) {
@@ -119,14 +126,12 @@ class Locator {
         bins_(extent_, 1),
         ties_(extent_, 2),
         odds_(extent_, 1) {
-    const auto square = [](double at, int begin, int end) {
-      return static_cast<float>(
-          std::pow(std::min(1.0, std::abs(2 * (at - begin) / (end - begin) - 1)), 2));
+    const auto across = [](double at, int begin, int end) {
+      return static_cast<float>(std::clamp(2 * (at - begin) / (end - begin) - 1, -1.0, 1.0));
     };
-    for (int x = 0; x < extent_.width; ++x)
-      u_squares_.push_back(square(scene.ImageX(x), box.x0, box.x1));
+    for (int x = 0; x < extent_.width; ++x) us_.push_back(across(scene.ImageX(x), box.x0, box.x1));
     for (int row = 0; row < extent_.height; ++row)
-      v_squares_.push_back(square(scene.ImageY(row), box.y0, box.y1));
+      vs_.push_back(across(scene.ImageY(row), box.y0, box.y1));
     const Image colors = PrincipalColors(scene.colors, kWhitening);
     const Image steps = ColorSteps(colors);
     const auto decay =
@@ -152,24 +157,17 @@ class Locator {
 
   ObjectPrior Run() && {
     for (const CueWeights& weights : std::span(kRounds).subspan(1)) Refine(weights);
-    const Image share = Shares();
-    const Image color = ColorOdds(share);
-    // Twice the share of the object that its colours would give to the background.
-    double confusion = 0;
-    double area = 1e-9;
-    ForEachPixel(extent_, [&](int row, int x) {
-      confusion += 2 * share.Row(row)[x] / (1 + std::exp(color.Row(row)[x]));
-      area += share.Row(row)[x];
-    });
-    return {std::move(odds_), std::max(0.0, 1 - confusion / area)};
+    ReachMissedSide();
+    const double separation = Separation();
+    return {std::move(odds_), separation};
   }
 
  private:
   bool IsInside(int row, int x) const { return scene_.marks.Row(row)[x] != kBackgroundStroke; }
 
   float PositionOdds(const CueWeights& weights, int row, int x) const {
-    const float u = u_squares_[x];
-    const float v = v_squares_[row];
+    const float u = us_[x] * us_[x];
+    const float v = vs_[row] * vs_[row];
     return weights.constant + weights.squares * (u + v) + weights.corner * u * v +
            weights.fourth_powers * (u * u + v * v);
   }
@@ -270,11 +268,49 @@ class Locator {
     });
   }
 
+  // A box that misses several sides was drawn loosely, and says no more.
+  void ReachMissedSide() {
+    // From -1 at the opposite side to 1 at this one: left, right, top or bottom.
+    const auto place = [this](int side, int row, int x) {
+      return (side < 2 ? us_[x] : vs_[row]) * (side % 2 == 0 ? -1.0F : 1.0F);
+    };
+    constexpr float kGoal = 1 - 2 * kSideGap;
+    std::array<float, 4> reach = {-1, -1, -1, -1};
+    std::array<float, 4> pull{};  // That the best odds near each side need.
+    pull.fill(std::numeric_limits<float>::max());
+    ForEachPixel(extent_, [&](int row, int x) {
+      const float odds = odds_.Row(row)[x];
+      for (int side = 0; side < 4 && IsInside(row, x); ++side) {
+        if (place(side, row, x) >= kGoal) pull[side] = std::min(pull[side], kSideOdds - odds);
+        if (odds > 0) reach[side] = std::max(reach[side], place(side, row, x));
+      }
+    });
+    const auto missed = std::ranges::count_if(reach, [](float own) { return own < kGoal; });
+    const auto side = static_cast<int>(std::ranges::min_element(reach) - reach.begin());
+    if (missed != 1 || pull[side] > kMostPull) return;
+    ForEachPixel(extent_, [&](int row, int x) {
+      if (place(side, row, x) > reach[side]) odds_.Row(row)[x] += pull[side];
+    });
+  }
+
+  // One less twice the share of the object that its colours would give to the background.
+  double Separation() const {
+    const Image share = Shares();
+    const Image color = ColorOdds(share);
+    double confusion = 0;
+    double area = 1e-9;
+    ForEachPixel(extent_, [&](int row, int x) {
+      confusion += 2 * share.Row(row)[x] / (1 + std::exp(color.Row(row)[x]));
+      area += share.Row(row)[x];
+    });
+    return std::max(0.0, 1 - confusion / area);
+  }
+
   const Scene& scene_;
   Extent extent_;
   ClassKernels kernels_ = SelectClassKernels();
-  std::vector<float> u_squares_;
-  std::vector<float> v_squares_;
+  std::vector<float> us_;
+  std::vector<float> vs_;
   float inside_ = 0;  // The pixels that may be the object.
   Labeling bins_;
   Image ties_;  // To the right and down: the share of a value that smoothing carries across.

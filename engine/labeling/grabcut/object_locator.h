@@ -21,7 +21,8 @@ struct ObjectPrior {
 // replaces them by a logistic regression on cues that are computed from the last ones
 // (auto-context, Tu and Bai 2010): the odds of the pixel's colour, the object's share of its
 // surroundings, whether it is the best place for the object in its row and column, all of which the
-// object must cross, and how many edges part it from the outside.
+// object must cross, and how many edges part it from the outside. Last, if the object misses just
+// one side, the odds are raised towards it.
 ObjectPrior LocateObject(const Scene& scene, Box box);
 
 }  // namespace gibbs::labeling

@@ -11,12 +11,13 @@ namespace gibbs::jobs {
 absl::StatusOr<MrfOptions> ReadSolverOptions(const v1::Job& job,
                                              const v1::DiscreteOptions& options);
 
-// The grid of 4, 8 or 6 neighbours that fits an image or a volume; `fallback` where none is named.
+// The grid of so many neighbours that fits an image or a volume; `fallback` where none is named.
 absl::StatusOr<Topology> ChooseGrid(std::optional<int> neighbors, bool volume, Topology fallback);
 
-// Opens a square matrix with so many labels.
-absl::StatusOr<Input> OpenLabelMatrix(Intake& intake, std::string field, const v1::Image& image,
-                                      std::optional<int> labels);
+OutputForm MarginalsForm(const io::Axes& axes, int labels);
+
+// Opens a square matrix.
+absl::StatusOr<Input> OpenLabelMatrix(Intake& intake, std::string field, const v1::Image& image);
 absl::StatusOr<LabelMatrix> ReadLabelMatrix(const Input& input);
 
 template <class Summary>

@@ -165,6 +165,23 @@ TEST(BruteForce, QpboSolvesRepulsionOnAGridWithoutOddCycles) {
   }
 }
 
+TEST(BruteForce, QpboMinimisesCostsThatAreConvexInTheLabelsDifference) {
+  for (int seed = 0; seed < 10; ++seed) {
+    Dice dice(seed);
+    PlainMrf problem(
+        {3, 2}, Topology::kGrid4, LabelMatrix::Potts(5, 1), dice, [] { return 0.0; },
+        [] { return 1.0; });
+    for (PlainMrf::Link& link : problem.links) {
+      // The diagonals of such a table are equal only up to rounding.
+      link.table = MakeMatrix(5, [step = dice.Normal()](int a, int b) {
+        return std::pow(step + 0.7 * b - 0.7 * a, 2);
+      });
+    }
+    EXPECT_NEAR(problem.Energy(problem.Solve({.solver = MrfSolver::kQpbo}).value().labels),
+                problem.Minimum(), 1e-9);
+  }
+}
+
 TEST(BruteForce, MarginalsAreExactOnAChain) {
   for (int seed = 0; seed < 4; ++seed) {
     Dice dice(seed);

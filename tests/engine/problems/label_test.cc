@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "tests/support/plain_mrf.h"
 #include "tests/support/variants.h"
@@ -32,7 +33,9 @@ class LabelTest : public testing::Test {
 
 TEST_F(LabelTest, EmFindsTheClassesOnEveryInstructionSet) {
   OnEachInstructionSet([&] {
-    const LabelResult result = Classify({Noisy(1, 7)}, {.classes = 3}).value();
+    const LabelResult result =
+        Classify({Noisy(1, 7)}, {.classes = 3, .likelihood = Likelihood::kGaussian}).value();
+    EXPECT_GT(Agreement(Classify({Noisy(1, 7)}, {.classes = 3}).value().labels, truth_), 0.95);
     EXPECT_GT(Agreement(result.labels, truth_), 0.95);
     for (const ClassParameters& found : result.model.classes) {
       EXPECT_NEAR(found.components[0].mean[0], 10 * found.label, 0.6);
@@ -66,8 +69,8 @@ TEST_F(LabelTest, LearnsFromTilesOfALargeImageOrVolume) {
 }
 
 TEST_F(LabelTest, EveryLikelihoodTrainsAndItsModelRepeatsTheResult) {
-  for (const Likelihood likelihood :
-       {Likelihood::kGaussian, Likelihood::kFusion, Likelihood::kCrf}) {
+  for (const Likelihood likelihood : {Likelihood::kGaussian, Likelihood::kFusion, Likelihood::kCrf,
+                                      Likelihood::kStudent, Likelihood::kEnsemble}) {
     SCOPED_TRACE(static_cast<int>(likelihood));
     const LabelResult trained =
         Classify({.bands = Noisy(2, 8), .training = EveryFifthPixel(truth_)},
@@ -87,7 +90,8 @@ TEST_F(LabelTest, FullCovarianceSeparatesClassesOfEqualMean) {
       bands.Row(row, 1)[x] =
           0.4F * bands.Row(row, 1)[x] + (truth.Row(row)[x] == 1 ? 1.0F : -1.0F) * bands.Row(row)[x];
   }
-  EXPECT_GT(Agreement(Classify({.bands = std::move(bands), .training = EveryFifthPixel(truth)}, {})
+  EXPECT_GT(Agreement(Classify({.bands = std::move(bands), .training = EveryFifthPixel(truth)},
+                               {.likelihood = Likelihood::kGaussian})
                           .value()
                           .labels,
                       truth),
@@ -122,8 +126,11 @@ TEST_F(LabelTest, FusionTrustsTheBandThatTellsClassesApart) {
 TEST(LabelCosts, FollowTheirFormulas) {
   const auto energy = [](Likelihood likelihood, const ClassParameters& only) {
     const auto pixel = [](int /*row*/, int /*x*/, int band) { return band == 0 ? 3 : 5; };
-    const LabelOptions options{.model = ClassModel{likelihood, {only}, 2.5},
-                               .prior = LabelPrior::kNone};
+    const LabelOptions options{
+        .model =
+            ClassModel{
+                .likelihood = likelihood, .classes = {only}, .looks = 2.5, .degrees_of_freedom = 4},
+        .prior = LabelPrior::kNone};
     return Classify({Fill<float>({1, 1}, 2, pixel)}, options).value().summary.measurement.energy();
   };
   OnEachInstructionSet([&] {
@@ -131,6 +138,9 @@ TEST(LabelCosts, FollowTheirFormulas) {
     EXPECT_NEAR(
         energy(Likelihood::kGaussian, {.label = 1, .components = {{1, {1, 2}, {2, 1, 1, 2}}}}),
         7.0 / 3 + std::log(2 * std::numbers::pi * std::numbers::sqrt3), 1e-5);
+    EXPECT_NEAR(
+        energy(Likelihood::kStudent, {.label = 1, .components = {{1, {1, 2}, {2, 1, 1, 2}}}}),
+        3 * std::log(1 + 14.0 / 12) + std::log(2 * std::numbers::pi * std::numbers::sqrt3), 1e-5);
     EXPECT_NEAR(energy(Likelihood::kSar, {.label = 1, .intensities = {4, 10}}),
                 2.5 * (9.0 / 4 + 25.0 / 10 + std::log(40)), 1e-5);
     EXPECT_NEAR(
@@ -215,6 +225,145 @@ TEST_F(LabelTest, LCurveTradesDataForSmoothness) {
   EXPECT_GT(Agreement(result.labels, truth_), 0.9);
 }
 
+TEST(LabelDiscovery, FindsASmallClassInSkewedNoise) {
+  const Labeling truth = Fill<Label>({160, 160}, 1, [](int y, int x, int /*band*/) {
+    return std::hypot(x - 50, y - 70) < 22 ? 2 : 1;
+  });
+  Dice dice(1);
+  const auto log_ratio = [&](int y, int x, int /*band*/) {
+    return std::abs(std::log(dice.Speckle(3) / dice.Speckle(3)) + (truth.Row(y)[x] == 2 ? 1.5 : 0));
+  };
+  EXPECT_GT(
+      Agreement(
+          Classify({Fill<float>(truth.extent(), 1, log_ratio)}, {.classes = 2}).value().labels,
+          truth),
+      0.99);
+}
+
+TEST(LabelDiscovery, DividesOutAGainOnlyWhereThereIsOne) {
+  const Labeling truth = Regions({240, 200}, 3, 1);
+  const auto gain = [](int y, int x) {
+    return std::exp(0.3 * (x - 120) / 120 - 0.3 * std::pow((y - 100) / 100.0, 2) + 0.1);
+  };
+  const Image even = NoisyRegions(truth, 1, 10, 1.5, 2);
+  const Image shaded = Fill<float>(truth.extent(), 1, [&](int y, int x, int /*band*/) {
+    return gain(y, x) * (even.Row(y)[x] + 10);
+  });
+  const LabelResult result = Classify({shaded.Clone()}, {.classes = 3}).value();
+  EXPECT_GT(Agreement(result.labels, truth), 0.99);
+  ASSERT_FALSE(result.gain.empty());
+  EXPECT_LT(RootMeanSquare(result.gain,
+                           Fill<float>(truth.extent(), 1,
+                                       [&](int y, int x, int /*band*/) { return gain(y, x); })),
+            0.02);
+  EXPECT_TRUE(
+      SameBytes(Classify({shaded.Clone()}, {.model = result.model}).value().labels, result.labels));
+  EXPECT_LT(
+      Agreement(Classify({shaded.Clone()}, {.classes = 3, .gain_degree = 0}).value().labels, truth),
+      0.9);
+  EXPECT_TRUE(Classify({even.Clone()}, {.classes = 3}).value().gain.empty());
+  // Classes that brighten from left to right are no gain.
+  const Labeling steps =
+      Fill<Label>({120, 60}, 1, [](int /*y*/, int x, int /*band*/) { return 1 + x / 40; });
+  EXPECT_GT(
+      Agreement(Classify({NoisyRegions(steps, 1, 10, 8, 1)}, {.classes = 3}).value().labels, steps),
+      0.97);
+}
+
+TEST(LabelTraining, IsCalibratedAndTheSameOnAnyThreads) {
+  // Each region has its own offset, so that some are wrong as a whole.
+  const Labeling regions = Regions({300, 240}, 120, 1);
+  const Labeling truth = Fill<Label>(
+      regions.extent(), 1, [&](int y, int x, int /*band*/) { return 1 + regions.Row(y)[x] % 3; });
+  const Image offsets = WhiteNoise({121, 1}, 2, 2);
+  Dice dice(3);
+  const Image bands = Fill<float>(truth.extent(), 2, [&](int y, int x, int band) {
+    return truth.Row(y)[x] + 0.6 * offsets.Row(0, band)[regions.Row(y)[x]] + 0.5 * dice.Normal();
+  });
+  const auto classify = [&] {
+    Labeling training = Fill<Label>(truth.extent(), 1, [&](int y, int x, int /*band*/) {
+      return x % 36 < 4 && y % 36 < 4 ? truth.Row(y)[x] : 0;
+    });
+    return Classify({.bands = bands.Clone(),
+                     .training = std::move(training),
+                     .reference = truth.Clone()},
+                    {.solver = {.confidence = true}})
+        .value();
+  };
+  const LabelResult result = classify();
+  double confidence = 0;
+  for (int row = 0; row < truth.rows(); ++row)
+    confidence +=
+        std::reduce(result.confidence.Row(row), result.confidence.Row(row) + truth.width());
+  EXPECT_GT(result.accuracy->overall, 0.65);
+  EXPECT_LT(result.accuracy->overall, 0.92);
+  EXPECT_NEAR(confidence / static_cast<double>(truth.extent().pixels()), result.accuracy->overall,
+              0.08);
+  EXPECT_TRUE(SameOnAnyThreads([&] { return classify().confidence; }));
+}
+
+TEST(LabelTraining, OneExampleOfEachClassWillDo) {
+  const Labeling truth = Regions({60, 40}, 2, 1);
+  Labeling training(truth.extent(), 1);
+  for (const Label label : {1, 2}) {
+    for (int row = 2; std::ranges::count(TrainingLabels(training), label) == 0; ++row)
+      training.Row(row)[row] = truth.Row(row)[row] == label ? label : training.Row(row)[row];
+  }
+  EXPECT_GT(
+      Agreement(
+          Classify({.bands = NoisyRegions(truth, 2, 10, 1, 1), .training = std::move(training)}, {})
+              .value()
+              .labels,
+          truth),
+      0.9);
+}
+
+TEST(LabelCosts, ATreeFollowsItsThresholdsAndABrokenOneIsRefused) {
+  // z <= -1: class 3. Else z <= 1: class 2. Else class 1.
+  ClassModel model{.likelihood = Likelihood::kEnsemble,
+                   .classes = {{.label = 1, .examples = 1},
+                               {.label = 2, .examples = 1},
+                               {.label = 3, .examples = 1}},
+                   .scale = {{50}, {10}},
+                   .voters = {{{{{0, 0, -1, -1, -1}, {6.0F / 7, -6.0F / 7}, {2, 1, 0}, {4, 4, 4}}},
+                               std::vector<double>(9)}}};
+  const auto classify = [&] {
+    return Classify(
+        {Fill<float>({100, 1}, 1, [](int /*y*/, int x, int /*band*/) { return x + 0.5; })},
+        {.model = model, .prior = LabelPrior::kNone});
+  };
+  OnEachInstructionSet(
+      [&] { EXPECT_THAT(classify().value().sizes, testing::ElementsAre(40, 20, 40)); });
+  EXPECT_EQ(classify().value().labels.Row(0)[0], 3);
+  model.voters[0].trees[0].classes[1] = 3;
+  EXPECT_THAT(classify().status().ToString(), HasSubstr("model.voters.trees.classes"));
+  model.voters[0].trees[0].nodes.pop_back();
+  EXPECT_THAT(classify().status().ToString(), HasSubstr("a leaf is missing"));
+}
+
+TEST(LabelScores, ACoarseBoundarySnapsToTheImagesEdge) {
+  const Labeling truth = Fill<Label>({120, 100}, 1, [](int y, int x, int /*band*/) {
+    return std::abs(x - 60) < 30 && std::abs(y - 50) < 30 ? 2 : 1;
+  });
+  const auto logit = [](int y, int x, int /*band*/) {
+    return (30 - std::max(std::abs(x - 64), std::abs(y - 46))) / 4.0;
+  };
+  const auto agreement = [&](Image scores, bool logits, std::optional<LabelPrior> prior) {
+    const LabelResult result =
+        Classify({.bands = NoisyRegions(truth, 3, 10, 1, 1), .scores = std::move(scores)},
+                 {.prior = prior})
+            .value();
+    EXPECT_EQ(result.logits, logits);
+    return Agreement(result.labels, truth);
+  };
+  EXPECT_LT(agreement(Fill<float>(truth.extent(), 1, logit), true, LabelPrior::kNone), 0.95);
+  EXPECT_GT(agreement(Fill<float>(truth.extent(), 1, logit), true, {}), 0.99);
+  const auto percent = [&](int y, int x, int k) {
+    return 100 / (1 + std::exp((k == 0 ? 1 : -1) * logit(y, x, 0)));
+  };
+  EXPECT_GT(agreement(Fill<float>(truth.extent(), 2, percent), false, {}), 0.99);
+}
+
 TEST_F(LabelTest, AHotPixelTakesNoClass) {
   for (const float hot : {1e4F, -1e12F}) {
     Image bands = Noisy(1, 4);
@@ -274,7 +423,7 @@ TEST_F(LabelTest, ChecksItsInputs) {
 
 TEST(LabelEdgeCases, FlatAndTinyImagesTakeOneClass) {
   for (const Likelihood likelihood :
-       {Likelihood::kGaussian, Likelihood::kSar, Likelihood::kFusion}) {
+       {Likelihood::kAuto, Likelihood::kGaussian, Likelihood::kSar, Likelihood::kFusion}) {
     for (const Extent extent : {Extent{1, 1}, {1, 7}, {20, 20}}) {
       const Labeling ones = Regions(extent, 1, 1);
       const LabelResult result =
