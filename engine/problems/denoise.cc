@@ -8,17 +8,24 @@
 
 #include "engine/core/checks.h"
 #include "engine/core/holes.h"
+#include "engine/core/opencv_view.h"
+#include "engine/core/statistics.h"
 #include "engine/restoration/blocks/frame_prior.h"
 #include "engine/restoration/inputs.h"
 #include "engine/restoration/method.h"
+#include "engine/restoration/noise/bias.h"
+#include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
 #include "engine/variational/solvers/rof.h"
 
 namespace gibbs {
 namespace {
 
+// Rician noise is removed as if it were, and then its bias.
+bool IsAdditive(Noise kind) { return kind == Noise::kGaussian || kind == Noise::kRician; }
+
 bool IsPlain(const DenoiseOptions& options, bool masked) {
-  return options.noise.kind == Noise::kGaussian && !masked;
+  return IsAdditive(options.noise.kind) && !masked;
 }
 
 // The fused solver, which has a lower bound, covers the common case of total variation.
@@ -30,16 +37,19 @@ bool IsFusedTv(Extent extent, const DenoiseOptions& options, bool masked, Method
          options.restoration.reweightings.value_or(0) == 0;
 }
 
-absl::StatusOr<DenoiseResult> DenoiseDirectly(const Image& noisy, const RestorationOptions& options,
+absl::StatusOr<DenoiseResult> DenoiseDirectly(const Image& noisy, const DenoiseOptions& options,
                                               Method method, RunControl& control) {
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, restoration::CheckedMagnitude("image", noisy));
   const auto solve = method.solver == RestorationSolver::kShrinkage ? restoration::DenoiseInBlocks
                                                                     : restoration::DenoiseByTv;
-  GIBBS_ASSIGN_OR_RETURN(
-      RestorationResult result,
-      restoration::WithLCurve(options, method, control, [&](const RestorationOptions& trial) {
-        return solve(noisy, magnitude, trial, method.prior, control);
-      }));
+  GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
+                         restoration::WithLCurve(options.restoration, method, control,
+                                                 [&](const RestorationOptions& trial) {
+                                                   DenoiseOptions own = options;
+                                                   own.restoration = trial;
+                                                   return solve(noisy, magnitude, own, method.prior,
+                                                                control);
+                                                 }));
 
   return DenoiseResult{std::move(result)};
 }
@@ -56,24 +66,97 @@ absl::StatusOr<Image> WeightsOf(const Labeling& missing) {
   return weights;
 }
 
-}  // namespace
-
-absl::StatusOr<Method> DenoiseMethod(const DenoiseOptions& options, bool masked) {
-  const RestorationOptions& shared = options.restoration;
-  const auto& [kind, gain, looks] = options.noise;
-  GIBBS_REQUIRE(!gain || kind == Noise::kPoisson, "gain: it applies to the noise poisson");
-  GIBBS_REQUIRE(!looks || kind == Noise::kSpeckle, "looks: it applies to the noise speckle");
-  GIBBS_REQUIRE(!shared.sigma || kind <= Noise::kImpulse, "sigma: this noise takes ",
-                kind == Noise::kPoisson ? "gain" : "looks", " in its place");
+absl::Status CheckNoise(const DenoiseOptions& options, bool masked) {
+  const auto& [kind, gain, looks, baseline, speckle_form] = options.noise;
+  GIBBS_REQUIRE(!(gain || baseline) || kind == Noise::kPoisson, gain ? "gain" : "baseline",
+                ": it applies to the noise poisson");
+  GIBBS_REQUIRE(!(looks || speckle_form) || kind == Noise::kSpeckle,
+                looks ? "looks" : "speckle_form", ": it applies to the noise speckle");
+  GIBBS_REQUIRE(!options.restoration.sigma || IsAdditive(kind) || kind == Noise::kImpulse,
+                "sigma: this noise takes ", kind == Noise::kPoisson ? "gain" : "looks",
+                " in its place");
   GIBBS_REQUIRE(!gain || (*gain >= 1e-30 && *gain <= kMaxIntensity), "gain: ", *gain,
                 " is not from 1e-30 to 1e30");
   GIBBS_REQUIRE(!looks || (*looks >= 0.5 && *looks <= 1e6), "looks: ", *looks,
                 " is not from 0.5 to 1e6");
+  GIBBS_REQUIRE(!baseline || std::abs(*baseline) <= kMaxIntensity, "baseline: ", *baseline,
+                " is not from -1e30 to 1e30");
+  GIBBS_REQUIRE(options.strength >= 0 && options.strength <= 10, "strength: ", options.strength,
+                " is not from 0 to 10");
+  GIBBS_REQUIRE(!options.keep_known || masked,
+                "mask: inpainting needs one, to mark the pixels to fill in");
+  GIBBS_REQUIRE(!options.keep_known || speckle_form != SpeckleForm::kComplex,
+                "keep_known: complex values become amplitudes, and cannot be kept");
+  return absl::OkStatus();
+}
+
+// Speckle is in intensities here. `weights` is empty or 0 where a value is missing.
+absl::StatusOr<DenoiseResult> Solve(const Image& noisy, const Image& weights,
+                                    DenoiseOptions options, Method method, RunControl& control) {
+  restoration::NoisyValues samples{.weights = weights.Clone()};
+  const bool direct = method.solver == RestorationSolver::kShrinkage ||
+                      IsFusedTv(noisy.extent(), options, !weights.empty(), method);
+  if (!direct) samples.values = noisy.Clone();
+  if (!weights.empty()) FillHoles(weights, samples.values);
+  std::optional<double>& sigma = options.restoration.sigma;
+  if (options.noise.kind == Noise::kRician) {
+    const Image& values = direct ? noisy : samples.values;
+    GIBBS_RETURN_IF_ERROR(CheckIntensities("image", values).status());
+    GIBBS_REQUIRE(UsualRange(values).least >= 0,
+                  "image: it has negative values, but magnitudes are never negative");
+    if (!sigma) sigma = restoration::EstimateRicianSigma(values, weights);
+  }
+  DenoiseResult result;
+  if (direct) {
+    GIBBS_ASSIGN_OR_RETURN(result, DenoiseDirectly(noisy, options, method, control));
+  } else {
+    GIBBS_ASSIGN_OR_RETURN(const restoration::NoisyScene scene,
+                           restoration::ObserveNoise(std::move(samples), options, method, control));
+    GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
+                           restoration::SweepAndRestore(scene.observation, scene.sigma,
+                                                        options.restoration, method, control));
+    if (scene.to_intensity) scene.to_intensity(result.image);
+    result.noise = scene.noise;
+  }
+  if (options.noise.kind == Noise::kRician && options.strength * *sigma > 1e-30 &&
+      result.lambda > 0)
+    restoration::RemoveRicianBias(std::min(1.0, options.strength) * *sigma, result.image);
+  result.noise.kind = options.noise.kind;
+  return result;
+}
+
+void RestoreKnown(const Image& input, const Image& weights, Image& result) {
+  ForEachRow(input.extent(), input.channels(), [&](int row) {
+    for (int channel = 0; channel < input.channels(); ++channel) {
+      const float* known = weights.Row(row, channel % weights.channels());
+      for (int x = 0; x < input.width(); ++x) {
+        if (known[x] > 0) result.Row(row, channel)[x] = input.Row(row, channel)[x];
+      }
+    }
+  });
+}
+
+// The lesser weight of each pair of channels.
+Image PairWeights(Image weights) {
+  if (weights.channels() < 2) return weights;
+  Image pairs(weights.extent(), weights.channels() / 2);
+  for (int pair = 0; pair < pairs.channels(); ++pair) {
+    cv::Mat own = AsMat(pairs, pair);
+    cv::min(AsMat(weights, 2 * pair), AsMat(weights, 2 * pair + 1), own);
+  }
+  return pairs;
+}
+
+}  // namespace
+
+absl::StatusOr<Method> DenoiseMethod(const DenoiseOptions& options, bool masked) {
+  const RestorationOptions& shared = options.restoration;
+  GIBBS_RETURN_IF_ERROR(CheckNoise(options, masked));
   Prior standard =
       shared.effort == Effort::kBest && !shared.solver ? Prior::kNonlocal : Prior::kDct;
   if (shared.lambda || shared.max_iterations) standard = Prior::kTv;
   return restoration::ChooseMethod(shared, {.standard = standard,
-                                            .gaussian = kind == Noise::kGaussian,
+                                            .gaussian = IsAdditive(options.noise.kind),
                                             .has_operator = false,
                                             .pixelwise = true,
                                             .one_step = IsPlain(options, masked)});
@@ -84,21 +167,23 @@ absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const Labeling& missin
   GIBBS_ASSIGN_OR_RETURN(const Method method, DenoiseMethod(options, !missing.empty()));
   GIBBS_RETURN_IF_ERROR(CheckNotEmpty("image", noisy));
   GIBBS_RETURN_IF_ERROR(CheckMask("mask", missing, noisy.extent(), noisy.channels()));
-  if (method.solver == RestorationSolver::kShrinkage ||
-      IsFusedTv(noisy.extent(), options, !missing.empty(), method))
-    return DenoiseDirectly(noisy, options.restoration, method, control);
-  restoration::NoisyValues samples{noisy.Clone()};
-  if (!missing.empty()) {
-    GIBBS_ASSIGN_OR_RETURN(samples.weights, WeightsOf(missing));
-    FillHoles(samples.weights, samples.values);
+  GIBBS_ASSIGN_OR_RETURN(Image weights, missing.empty() ? Image() : WeightsOf(missing));
+  DenoiseResult result;
+  if (options.noise.kind == Noise::kSpeckle) {
+    const SpeckleForm form = options.noise.speckle_form.value_or(SpeckleForm::kIntensity);
+    Image filled = weights.empty() ? Image() : noisy.Clone();
+    if (!weights.empty()) FillHoles(weights, filled);
+    GIBBS_ASSIGN_OR_RETURN(filled,
+                           restoration::ToIntensity(weights.empty() ? noisy : filled, form));
+    if (form == SpeckleForm::kComplex) weights = PairWeights(std::move(weights));
+    GIBBS_ASSIGN_OR_RETURN(result, Solve(filled, weights, options, method, control));
+    restoration::FromIntensity(form, result.image);
+    result.noise.speckle_form = form;
+  } else {
+    GIBBS_ASSIGN_OR_RETURN(result, Solve(noisy, weights, options, method, control));
   }
-  GIBBS_ASSIGN_OR_RETURN(const restoration::NoisyScene scene,
-                         restoration::ObserveNoise(std::move(samples), options, method, control));
-  GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
-                         restoration::SweepAndRestore(scene.observation, scene.sigma,
-                                                      options.restoration, method, control));
-  if (scene.to_intensity) scene.to_intensity(result.image);
-  return DenoiseResult{std::move(result), scene.noise};
+  if (options.keep_known) RestoreKnown(noisy, weights, result.image);
+  return result;
 }
 
 double DenoiseBytes(Extent extent, int channels, bool masked, const DenoiseOptions& options,
@@ -112,7 +197,7 @@ double DenoiseBytes(Extent extent, int channels, bool masked, const DenoiseOptio
   if (IsFusedTv(extent, options, masked, method))
     return kept + variational::PrimalDualTv::Bytes(extent, channels);
   // Impulses are found with total variation.
-  const restoration::ObservationSize size{image, image, 2 * image.Bytes()};
+  const restoration::ObservationSize size{image, image, 4 * image.Bytes()};
   return std::max(
       restoration::RestoreBytes(size, options.restoration, method),
       options.noise.kind == Noise::kImpulse ? restoration::RestoreBytes(size, {}, {}) : 0);

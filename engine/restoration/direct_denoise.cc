@@ -4,75 +4,137 @@
 #include <cmath>
 #include <functional>
 #include <optional>
+#include <span>
 #include <utility>
 
+#include <opencv2/imgproc.hpp>
+
+#include "engine/core/opencv_view.h"
 #include "engine/restoration/blocks/components.h"
 #include "engine/restoration/blocks/frame_prior.h"
+#include "engine/restoration/noise/bias.h"
 #include "engine/restoration/noise/noise_level.h"
+#include "engine/restoration/noise/noise_profile.h"
+#include "engine/restoration/noise/processed_noise.h"
+#include "engine/restoration/noise/spectrum_fit.h"
+#include "engine/restoration/subsampling.h"
 #include "engine/variational/solvers/rof.h"
 
 namespace gibbs::restoration {
 namespace {
 
-// Of one frequency across the channels; in a volume, the mean over a few slices.
-double ComponentNoise(const Image& noisy, int frequency) {
-  const int count = std::min(noisy.extent().depth, 8);
-  double variance = 0;
-  for (int index = 0; index < count; ++index) {
-    const Component slice{frequency, 0, (2 * index + 1) * noisy.extent().depth / (2 * count)};
-    variance += std::pow(EstimateNoise(slice.Extract(noisy)).sigma, 2) / count;
-  }
-  return std::sqrt(variance);
+// Where the variance follows the signal, it is only known roughly for each block. Fitted on the
+// even half of a set of fluorescence images.
+constexpr double kVaryingLambdaGain = 1.2;
+
+void Smooth(Image& plane) {
+  cv::Mat values = AsMat(plane);
+  cv::GaussianBlur(values, values, {3, 3}, 0, 0, cv::BORDER_REFLECT);
+}
+
+// The curve's value for the brightness around each pixel.
+Image GainMap(const VarianceCurve& curve, const Image& brightness) {
+  constexpr int kReduction = 4;
+  constexpr float kGreatestGain = 1e4F;
+  Image small = Subsample(brightness, kReduction);
+  Smooth(small);
+  Transform(small, [&](float level) { return std::min(curve.At(level), kGreatestGain); });
+  Image gains(brightness.extent(), 1);
+  AddEnlarged(small, {kReduction, kReduction}, gains);
+  return gains;
+}
+
+// ShrinkPlane() at each scale that has a spectrum.
+Descent ShrinkScales(const Image& noisy, std::span<const Spectrum> spectra, Image gains,
+                     double lambda, Shrinkage shrinkage, Image& change) {
+  const BlockNoise noise{spectra[0], std::move(gains)};
+  Descent energy = ShrinkPlane(noisy, noise, lambda, shrinkage, change);
+  if (spectra.size() == 1) return energy;
+  Image coarse;
+  energy.Add(ShrinkScales(Subsample(noisy, 2), spectra.subspan(1),
+                          noise.gains.empty() ? Image() : Subsample(noise.gains, 2), lambda,
+                          Shrinkage::kQuick, coarse),
+             4);
+  BlendInto(Subsample(change, 2), kSubtract, coarse);
+  Smooth(coarse);
+  AddEnlarged(coarse, {2, 2}, change);
+  return energy;
+}
+
+Shrinkage ChooseShrinkage(const NoiseProfile& profile, int frequency, Prior prior, Effort effort) {
+  if (prior == Prior::kNonlocal) return Shrinkage::kNonlocal;
+  // The repeats of smoothed noise are too much alike to be worth their time.
+  if (profile.processed && effort == Effort::kDefault)
+    return frequency == 0 ? Shrinkage::kBroad : Shrinkage::kQuick;
+  return DctShrinkage(effort);
 }
 
 }  // namespace
 
 RestorationResult DenoiseInBlocks(const Image& noisy, float magnitude,
-                                  const RestorationOptions& options, Prior prior,
+                                  const DenoiseOptions& denoising, Prior prior,
                                   RunControl& control) {
-  const int channels = noisy.channels();
-  RestorationResult result{noisy.Clone()};
-  Descent energy;
+  const RestorationOptions& options = denoising.restoration;
+  NoiseProfile profile = NoiseProfile::Of(noisy);
+  // Rician noise is steady but in the background, which may as well be smoothed more.
+  if (denoising.noise.kind == Noise::kRician)
+    profile = {.sigma = profile.sigma, .spectra = std::move(profile.spectra)};
+  if (options.sigma) profile.SetSigma(*options.sigma);
+  const double sigma = denoising.strength * profile.sigma;
+  const double usual = kLambdaPerSigma * (profile.processed            ? kProcessedLambdaGain
+                                          : profile.gain.knots.empty() ? 1
+                                                                       : kVaryingLambdaGain);
+  RestorationResult result{.image = noisy.Clone(),
+                           .sigma = profile.sigma,
+                           .lambda = options.lambda.value_or(usual * sigma)};
   const int slab = SlabSlices(options.spacing);
   const double share = 1.0 / SlabLayouts(noisy.extent(), slab);
-  double variance = 0;
-  for (int frequency = 0; frequency < channels; ++frequency) {
-    const double sigma = options.sigma ? *options.sigma : ComponentNoise(noisy, frequency);
-    variance += sigma * sigma / channels;
-    // Below this, the noise is single precision's own.
-    if (sigma > std::max(1e-6 * magnitude, 1e-30) && options.lambda != 0) {
-      Shrinkage shrinkage =
-          prior == Prior::kNonlocal ? Shrinkage::kNonlocal : DctShrinkage(options.effort);
+  const double negligible = std::max(1e-6 * magnitude, 1e-30);
+  Descent energy;
+  for (int frequency = 0; frequency < noisy.channels() && result.lambda != 0; ++frequency) {
+    // Each component is solved in units of its own noise.
+    std::vector<Spectrum> spectra = profile.spectra[frequency];
+    const float variance = TotalOf(spectra[0]);
+    const double unit = sigma * std::sqrt(variance);
+    if (!(unit > negligible)) continue;
+    for (Spectrum& spectrum : spectra) {
+      for (float& own : spectrum) own /= variance;
+    }
+    if (IsWhite(spectra[0])) spectra[0] = kWhite;
+    Shrinkage shrinkage = ChooseShrinkage(profile, frequency, prior, options.effort);
+    for (const Component& component : ComponentsOf(noisy.extent(), slab, frequency)) {
       // An interrupted job still cleans every component, the quick way, so that colours stay true.
       if (const std::optional<StopReason> interruption = control.Interruption()) {
         result.summary.stop_reason = *interruption;
         shrinkage = Shrinkage::kQuick;
       }
-      const double lambda = options.lambda ? *options.lambda / sigma : kLambdaPerSigma;
-      for (const Component& component : ComponentsOf(noisy.extent(), slab, frequency)) {
-        Image change;
-        energy.Add(ShrinkPlane(component.Extract(noisy, 1 / sigma), {}, lambda, shrinkage, change),
-                   share * sigma * sigma);
-        component.Add(change, share * sigma, result.image);
-      }
+      Image gains =
+          profile.gain.knots.empty() ? Image() : GainMap(profile.gain, component.Mean(noisy));
+      Image change;
+      energy.Add(ShrinkScales(component.Extract(noisy, 1 / unit), spectra, std::move(gains),
+                              result.lambda / sigma, shrinkage, change),
+                 share * unit * unit);
+      component.Add(change, share * unit, result.image);
     }
   }
+  if (profile.clipped && result.lambda != 0 && sigma > negligible)
+    RemoveClippingBias(*profile.clipped, std::min(sigma, profile.sigma), result.image);
   energy.Report(
       control, [&] { return Thumbnail(noisy, std::identity()); },
       [&] { return Thumbnail(result.image, std::identity()); });
   result.summary.measurement = energy.end;
-  result.sigma = options.sigma.value_or(std::sqrt(variance));
-  result.lambda = options.lambda.value_or(kLambdaPerSigma * *result.sigma);
   return result;
 }
 
-RestorationResult DenoiseByTv(const Image& noisy, float magnitude,
-                              const RestorationOptions& options, Prior prior, RunControl& control) {
+RestorationResult DenoiseByTv(const Image& noisy, float magnitude, const DenoiseOptions& denoising,
+                              Prior prior, RunControl& control) {
+  const RestorationOptions& options = denoising.restoration;
   const bool by_axis = prior == Prior::kAnisotropicTv || options.anisotropic;
   RestorationResult result{.sigma = options.sigma, .lambda = options.lambda.value_or(0)};
   if (!options.lambda) {
     NoiseLevel level = EstimateNoise(noisy);
-    result.sigma = level.sigma = options.sigma.value_or(level.sigma);
+    result.sigma = options.sigma ? *options.sigma : NoiseProfile::Of(noisy).WhiteEquivalent();
+    level.sigma = denoising.strength * *result.sigma;
     result.lambda = level.TvWeight() * JointGain(noisy.channels(), by_axis);
   }
   // So small a weight moves no pixel by as much as single precision resolves.

@@ -25,6 +25,12 @@ struct Component {
     return mixed;
   }
 
+  // The plain mean of the channels and slices that the component mixes.
+  Image Mean(const Image& image) const {
+    const int count = std::min(kMostMixed, image.channels()) * slices;
+    return Component{0, 0, first_slice, slices}.Extract(image, 1 / std::sqrt(count));
+  }
+
   void Add(const Image& change, double factor, Image& image) const {
     ForEachPart(image, [&](int y, int row, int part, double weight) {
       BlendRow(change.Row(y), {factor * weight, 1}, image.width(), image.Row(row, part));
@@ -32,9 +38,10 @@ struct Component {
   }
 
  private:
+  static constexpr int kMostMixed = 32;  // Mixing costs the square of their number.
+
   template <class Use>
   void ForEachPart(const Image& image, Use use) const {
-    constexpr int kMostMixed = 32;  // Mixing costs the square of their number.
     const int first = channel / kMostMixed * kMostMixed;
     const int count = std::min(kMostMixed, image.channels() - first);
     const int height = image.extent().height;

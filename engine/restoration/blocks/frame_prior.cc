@@ -29,7 +29,7 @@ Image MakePilot(const Image& noisy, const BlockNoise& noise, Shrinkage shrinkage
   const bool wide = shrinkage == Shrinkage::kWide;
   return RefineByRepeats(
       noisy, ThresholdInFrame(noisy, 16, kRefinedThreshold, {.step = wide ? 1 : 3}, noise),
-      wide ? kWideRadius : kStandardRadius);
+      noise.gains, wide ? kWideRadius : kStandardRadius);
 }
 
 // Calls `use(component, plane, spectrum)` with each component in units of sigma.

@@ -49,7 +49,7 @@ double RoughPriorEnergy(const BlockPrior& prior, const Image& image);
 
 // Beyond those arguments.
 inline double ShrinkComponentsBytes(Extent extent, Shrinkage shrinkage) {
-  return Image::Bytes({extent.width, extent.height}, shrinkage == Shrinkage::kNonlocal ? 4 : 3);
+  return Image::Bytes({extent.width, extent.height}, shrinkage == Shrinkage::kNonlocal ? 6 : 5);
 }
 
 }  // namespace gibbs::restoration

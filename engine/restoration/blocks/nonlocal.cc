@@ -28,6 +28,7 @@ struct Sums {
   Floats values;
   Floats weights;
   Floats squared_weights;
+  Floats per_cutoff;
 };
 
 enum Plane { kEstimate, kNoisy, kPlanes };
@@ -49,11 +50,12 @@ HWY_INLINE void AddShifted(const float* own, ptrdiff_t shift, ptrdiff_t stride,
   for (Sums& sums : column) {
     const Floats below = distance(own + pitch);
     Floats weight =
-        hn::Max(hn::NegMulAdd(above + here + below, Splat(1 / kCutoff), Splat(1)), Splat(0));
+        hn::Max(hn::NegMulAdd(above + here + below, sums.per_cutoff, Splat(1)), Splat(0));
     weight = weight * weight;
     weight = weight * weight;
-    sums = {hn::MulAdd(weight, Load(own + kNoisy * stride + shift), sums.values),
-            sums.weights + weight, hn::MulAdd(weight, weight, sums.squared_weights)};
+    sums.values = hn::MulAdd(weight, Load(own + kNoisy * stride + shift), sums.values);
+    sums.weights = sums.weights + weight;
+    sums.squared_weights = hn::MulAdd(weight, weight, sums.squared_weights);
     above = here;
     here = below;
     own += pitch;
@@ -62,7 +64,8 @@ HWY_INLINE void AddShifted(const float* own, ptrdiff_t shift, ptrdiff_t stride,
 
 }  // namespace
 
-void RefineTile(const Image& noisy, const Image& estimate, int radius, Tile tile, Image& refined) {
+void RefineTile(const Image& noisy, const Image& estimate, const Image& gains, int radius,
+                Tile tile, Image& refined) {
   constexpr int kRowsAtOnce = 34;  // Their windows stay in the first-level cache.
   const int margin = radius + 1;
   Image scratch({RoundUp(tile.size.width, kFloatLanes) + 2 * margin, tile.size.height + 2 * margin},
@@ -75,14 +78,18 @@ void RefineTile(const Image& noisy, const Image& estimate, int radius, Tile tile
       ThrowIfCancelled();
       const std::span column =
           std::span(storage).first(std::min(kRowsAtOnce, tile.size.height - top));
-      for (Sums& sums : column) sums = {Splat(0), Splat(0), Splat(0)};
+      for (int y = tile.top + top; Sums & sums : column) {
+        const Floats gain =
+            gains.empty() ? Splat(1) : hn::Max(Load(gains.Row(y++) + tile.left + x), Splat(1e-6F));
+        sums = {Splat(0), Splat(0), Splat(0), Splat(1 / kCutoff) / gain};
+      }
       for (int dy = -radius; dy <= radius; ++dy) {
         for (int dx = -radius; dx <= radius; ++dx) {
           AddShifted(scratch.Row(margin + top) + margin + x, dy * kPlanes * scratch.stride() + dx,
                      scratch.stride(), column);
         }
       }
-      for (int y = top; const auto [values, weights, squared_weights] : column) {
+      for (int y = top; const auto [values, weights, squared_weights, per_cutoff] : column) {
         const Floats own = Load(scratch.Row(margin + y) + margin + x);
         const Floats repeats = weights * weights / squared_weights;
         std::array<float, kFloatLanes> result;
@@ -103,10 +110,10 @@ namespace gibbs::restoration {
 
 HWY_EXPORT(RefineTile);
 
-Image RefineByRepeats(const Image& noisy, const Image& estimate, int radius) {
+Image RefineByRepeats(const Image& noisy, const Image& estimate, const Image& gains, int radius) {
   Image refined(noisy.extent(), 1);
   SumOverTiles(noisy.extent(), [&](Tile tile) {
-    HWY_DYNAMIC_DISPATCH(RefineTile)(noisy, estimate, radius, tile, refined);
+    HWY_DYNAMIC_DISPATCH(RefineTile)(noisy, estimate, gains, radius, tile, refined);
     return 0.0;
   });
   return refined;

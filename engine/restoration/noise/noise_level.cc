@@ -1,116 +1,70 @@
 #include "engine/restoration/noise/noise_level.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 #include <vector>
 
-#include "engine/core/dct.h"
-#include "engine/core/opencv_view.h"
-#include "engine/core/parallel.h"
 #include "engine/core/quantile.h"
+#include "engine/core/statistics.h"
+#include "engine/restoration/noise/bias.h"
+#include "engine/restoration/noise/spectrum_fit.h"
+#include "engine/restoration/noise/variance_curve.h"
 #include "engine/variational/operators/blur.h"
 
 namespace gibbs::restoration {
 namespace {
 
-constexpr int kSide = 8;
-constexpr int kMaxBlocks = 1024;
-constexpr int kFirstFineFrequency = 6;  // Horizontal plus vertical.
-constexpr int kCoarseCount = kFirstFineFrequency * (kFirstFineFrequency + 1) / 2 - 1;
-constexpr int kFineCount = kSide * kSide - 1 - kCoarseCount;
+// The cells of each of an image's channels, in multiples of `unit`.
+struct Sample {
+  Sample(const Image& image, const Image& weights) {
+    const ValueRange range = UsualRange(image, weights);
+    unit = std::max({-range.least, range.greatest, 1e-30F});
+    cells = CellValues::Of(image, weights, unit);
+    if (empty()) return;
+    known = KnownCells(cells.known, cells.values.width(), known_share);
+    if (known_share < 0.98F) cells.enough = false;
+  }
 
-using Block = std::array<double, size_t{kSide} * kSide>;  // Row by row.
+  bool empty() const { return cells.values.empty(); }
 
-struct BlockPower {
-  double coarse = 0;  // Mean squares of coefficients.
-  double fine = 0;
-  bool clipped = false;
-  double known = 1;  // The share of its values.
-};
-
-// The orthonormal DCT of the columns less `offset`, transposed: twice makes the two-dimensional
-// transform.
-Block TransformAndTranspose(const Block& block, double offset = 0) {
-  Block result{};
-  for (int x = 0; x < kSide; ++x) {
-    for (int y = 0; y < kSide; ++y) {
-      for (int frequency = 0; frequency < kSide; ++frequency) {
-        result[x * kSide + frequency] +=
-            (block[y * kSide + x] - offset) * kDctBasis<kSide>[frequency][y];
+  // The knots of all channels' curves, in the image's units.
+  std::vector<std::pair<double, double>> Knots() const {
+    std::vector<std::pair<double, double>> knots;
+    for (int channel = 0; channel < cells.values.channels(); ++channel) {
+      const Cells own(cells.values, channel);
+      for (const auto [brightness, variance] :
+           VarianceCurve::Of(own, WithoutBlanks(own, known)).knots) {
+        if (variance > 0)
+          knots.emplace_back(unit * brightness, unit * unit * variance / known_share);
       }
     }
+    return knots;
   }
-  return result;
-}
 
-BlockPower MeasureBlock(const Image& image, const Image& weights, int channel, int top, int left) {
-  Block block;
-  for (int y = 0; y < kSide; ++y)
-    std::copy_n(image.Row(top + y, channel) + left, kSide, &block[size_t{kSide} * y]);
-  const auto [least, greatest] = std::ranges::minmax_element(block);
-  const auto count = [&](double value) { return std::ranges::count(block, value); };
-  // Noise rarely repeats its extremes; saturated or blank areas do, and hide the noise.
-  constexpr int kMostRepeats = 3;
-  BlockPower power{.clipped = std::max(count(*least), count(*greatest)) > kMostRepeats};
-  const Block coefficients = TransformAndTranspose(TransformAndTranspose(block, *least));
-  for (int v = 0; v < kSide; ++v) {
-    for (int u = v == 0 ? 1 : 0; u < kSide; ++u) {
-      const double square = coefficients[v * kSide + u] * coefficients[v * kSide + u];
-      u + v < kFirstFineFrequency ? power.coarse += square / kCoarseCount
-                                  : power.fine += square / kFineCount;
-    }
-  }
-  if (weights.empty()) return power;
-  power.known =
-      cv::mean(AsMat(weights, channel % weights.channels())(cv::Rect(left, top, kSide, kSide)))[0];
-  power.fine /= std::max(0.01, power.known);
-  return power;
-}
+  double unit;
+  CellValues cells;
+  std::vector<int> known;
+  float known_share = 1;
+};
 
-NoiseLevel FromBlocks(const Image& image, const Image& weights, int channel) {
-  const Extent extent = image.extent();
-  const int64_t across = extent.width / (kSide / 2) - 1;  // Blocks overlap by half.
-  const int64_t down = extent.height / (kSide / 2) - 1;
-  const int64_t total = across * down * extent.depth;
-  std::vector<BlockPower> blocks(std::min<int64_t>(total, kMaxBlocks));
-  ForEachRow({kSide * kSide, static_cast<int>(blocks.size())}, kSide, [&](int64_t i) {
-    // Evenly spread rows, and columns by the golden ratio, so no pattern of the image is favoured.
-    const int64_t line = i * total / std::ssize(blocks) / across;
-    const double column = std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0);
-    const int64_t left = total > kMaxBlocks
-                             ? static_cast<int64_t>(column * static_cast<double>(across))
-                             : i % across;
-    blocks[i] =
-        MeasureBlock(image, weights, channel,
-                     static_cast<int>(line / down * extent.height + line % down * kSide / 2),
-                     static_cast<int>(left * kSide / 2));
-  });
-  NoiseLevel level;
-  // A few blocks, such as those around a hot pixel, count for no more than other strong edges.
-  std::vector<double> details(blocks.size());
-  std::ranges::transform(blocks, details.begin(),
-                         [](const BlockPower& block) { return std::sqrt(block.coarse); });
-  const double strong = Quantile(details, 0.98);
-  for (const double detail : details)
-    level.detail +=
-        (strong > 0 ? std::min(detail, 2 * strong) : detail) / static_cast<double>(blocks.size());
-  // Filled values are smooth, so only the blocks that have the fewest are compared.
-  std::vector<double> shares(blocks.size());
-  std::ranges::transform(blocks, shares.begin(), &BlockPower::known);
-  std::erase_if(blocks, [enough = Quantile(shares, 0.75)](const BlockPower& block) {
-    return block.known < enough;
-  });
-  const auto usable = std::ranges::count(blocks, false, &BlockPower::clipped);
-  if (usable * 4 >= std::ssize(blocks))
-    std::erase_if(blocks, [](const BlockPower& b) { return b.clipped; });
-  std::ranges::sort(blocks, {}, &BlockPower::coarse);
-  std::vector<double> fine(std::max(std::min<size_t>(blocks.size(), 16), blocks.size() / 6));
-  for (size_t i = 0; i < fine.size(); ++i) fine[i] = blocks[i].fine;
-  // The median of a chi-square with k degrees is about k (1 - 2 / 9k)^3.
-  level.sigma = std::sqrt(Quantile(fine, 0.5) / std::pow(1 - 2.0 / (9 * kFineCount), 3));
-  return level;
+NoiseLevel FromCells(const Sample& sample, int channel) {
+  const Cells cells(sample.cells.values, channel);
+  // A few cells, such as those around a hot pixel, count for no more than other strong edges.
+  std::vector<float> details(cells.size());
+  for (int cell = 0; cell < cells.size(); ++cell) details[cell] = cells.detail(cell);
+  const float strong = Quantile(details, 0.98);
+  double detail = 0;
+  for (const float own : details) detail += strong > 0 ? std::min(own, 2 * strong) : own;
+
+  const SpectrumFit fit =
+      SpectrumFit::Of(cells, WithoutBlanks(cells, sample.known), {}, sample.cells.enough);
+  // Compression leaves errors at the middle frequencies where it has emptied the finest.
+  const float compressed = !sample.cells.enough ? 0 : fit.Steepness() * fit.levels[2];
+  const float variance =
+      std::max(kSubbands[1].MeanOf(fit.Noise()), compressed) / sample.known_share;
+  return {variance > 1e-18F ? sample.unit * std::sqrt(variance) : 0,
+          sample.unit * detail / cells.size()};
 }
 
 // For images too narrow for a block: the median difference between neighbours.
@@ -133,11 +87,10 @@ NoiseLevel FromDifferences(const Image& image, int channel) {
 }  // namespace
 
 NoiseLevel EstimateNoise(const Image& image, const Image& weights) {
-  const bool has_blocks = std::min(image.width(), image.extent().height) >= kSide;
+  const Sample sample(image, weights);
   std::vector<NoiseLevel> levels(image.channels());
   ParallelFor(image.channels(), [&](int channel) {
-    levels[channel] =
-        has_blocks ? FromBlocks(image, weights, channel) : FromDifferences(image, channel);
+    levels[channel] = sample.empty() ? FromDifferences(image, channel) : FromCells(sample, channel);
   });
   NoiseLevel mean;
   for (const NoiseLevel& level : levels) {
@@ -160,6 +113,81 @@ double EstimateGain(const Image& image, const Image& weights, double magnitude) 
     }
   });
   return std::max<double>(tiny, std::pow(EstimateNoise(scaled, weights).sigma, 2));
+}
+
+CountScale EstimateCountScale(const Image& image, const Image& weights, double magnitude,
+                              std::optional<double> gain, std::optional<double> baseline) {
+  // A baseline must explain at least this share of the lowest variance, or it is taken for chance.
+  constexpr double kLeastEffect = 0.35;
+  const auto knots =
+      baseline ? std::vector<std::pair<double, double>>() : Sample(image, weights).Knots();
+  if (knots.size() >= 3) {
+    // Least squares of the relative errors.
+    const auto mean_of = [&](auto term) {
+      double sum = 0;
+      double total = 0;
+      for (const auto& [level, variance] : knots) {
+        const double weight = std::pow(knots[0].second / variance, 2);
+        sum += weight * term(level, variance);
+        total += weight;
+      }
+      return sum / total;
+    };
+    const double x = mean_of([](double level, double /*variance*/) { return level; });
+    const double y = mean_of([](double /*level*/, double variance) { return variance; });
+    const double slope =
+        mean_of([=](double level, double variance) { return (level - x) * (variance - y); }) /
+        mean_of([=](double level, double /*variance*/) { return (level - x) * (level - x); });
+    const auto [least, greatest] = std::ranges::minmax(knots);
+    const double zero = x - y / slope;
+    if (greatest.second > 1.3 * least.second && slope > 0 && zero < least.first &&
+        std::abs(zero) > kLeastEffect * (least.first - zero))
+      return {gain.value_or(slope), zero};
+  }
+  if (gain) return {*gain, baseline.value_or(0)};
+  Image above = image.Clone();
+  Transform(above, [zero = static_cast<float>(baseline.value_or(0))](float value) {
+    return std::max(0.0F, value - zero);
+  });
+  return {EstimateGain(above, weights, magnitude), baseline.value_or(0)};
+}
+
+double EstimateRicianSigma(const Image& image, const Image& weights) {
+  std::vector<double> sigmas;
+  for (const auto& [level, variance] : Sample(image, weights).Knots())
+    sigmas.push_back(RicianSigma(level, std::sqrt(variance)));
+  return sigmas.empty() ? EstimateNoise(image, weights).sigma : Quantile(sigmas, 0.4);
+}
+
+Spectrum EstimateSteadySpectrum(const Image& image, const Image& weights) {
+  // Heavy tails tie the frequencies together, so a narrow choice of cells would bias the result.
+  constexpr double kShare = 0.6;
+  // Of the two finest subbands, in which such strong noise drowns the scene.
+  constexpr float kWhiteRatio = 1.12F;
+  constexpr float kCorrelatedRatio = 1.3F;
+  // The coarsest subband holds most of the scene, and gets at most this many times the next one's.
+  constexpr float kMostRise = 1.3F;
+  const Sample sample(image, weights);
+  Spectrum mean{};
+  if (!sample.cells.enough) {
+    mean.fill(static_cast<float>(std::pow(EstimateNoise(image, weights).sigma, 2)));
+    return mean;
+  }
+  for (int channel = 0; channel < image.channels(); ++channel) {
+    const Cells cells(sample.cells.values, channel);
+    SpectrumFit fit = SpectrumFit::Of(cells, WithoutBlanks(cells, sample.known), {}, false, kShare);
+    const float correlated = Ramp(fit.levels[2] / fit.levels[3], kWhiteRatio, kCorrelatedRatio);
+    fit.trust.fill(correlated);
+    fit.levels[0] = std::min(fit.levels[0], kMostRise * fit.levels[1]);
+    fit.trust[0] = 0;
+    Spectrum own = fit.Noise();
+    for (size_t at = 0; at < own.size(); ++at) {
+      if (Subband{0, kSubbands[0].last}.Has(static_cast<int>(at)))
+        own[at] *= std::pow(fit.levels[0] / fit.levels[1], correlated);
+      mean[at] += static_cast<float>(sample.unit * sample.unit * own[at] / image.channels());
+    }
+  }
+  return mean;
 }
 
 }  // namespace gibbs::restoration

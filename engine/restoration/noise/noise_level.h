@@ -4,12 +4,17 @@
 #include <cmath>
 #include <optional>
 
-#include "engine/core/planes.h"
+#include "engine/restoration/blocks/block_noise.h"
 
 namespace gibbs::restoration {
 
+// What a job needs of the noise if its data term takes it as white.
 struct NoiseLevel {
-  // The standard deviation of white Gaussian noise; the root mean square over channels.
+  // Fitted for least error on photographs.
+  static constexpr double kTvWeight = 0.88;
+
+  // The deviation of white noise, or of the white noise that is as strong at the middle
+  // frequencies; the root mean square over channels.
   double sigma = 0;
   // The mean over 8 x 8 blocks of the root mean square of their coarse detail, noise included.
   double detail = 0;
@@ -17,7 +22,7 @@ struct NoiseLevel {
   // The weight of least error for total variation on a grey photograph: its share of sigma grows as
   // noise comes to dominate the detail.
   double TvWeight() const {
-    return sigma == 0 ? 0 : 0.88 * sigma * std::sqrt(sigma / std::max(sigma, detail));
+    return sigma == 0 ? 0 : kTvWeight * sigma * std::sqrt(sigma / std::max(sigma, detail));
   }
 
   // The given sigma or this one; but no model is so exact that far less should be assumed.
@@ -31,12 +36,29 @@ inline double JointGain(int channels, bool by_axis) {
   return std::pow(channels, 0.35) * (by_axis ? 0.85 : 1);
 }
 
-// Takes the DCT of a sample of 8 x 8 blocks, picks those with the least coarse detail, and measures
-// their fine detail. White noise is independent in the two bands, so the choice does not bias it.
-// Values of weight 0, if there are weights, have been filled in and carry no noise.
+// By spectrum_fit.h, for each channel. Values of weight 0, if there are weights, have been filled
+// in and carry no noise.
 NoiseLevel EstimateNoise(const Image& image, const Image& weights = {});
 
-// The ratio of variance to mean: the value of one count under Poisson noise.
+// Counts that a camera has scaled and offset have the variance gain (value - baseline). Read noise
+// lowers that baseline by its variance over the gain.
+struct CountScale {
+  double gain = 1;
+  double baseline = 0;
+};
+
+// The line through the image's VarianceCurve. What is given is kept.
+CountScale EstimateCountScale(const Image& image, const Image& weights, double magnitude,
+                              std::optional<double> gain, std::optional<double> baseline);
+
+// The ratio of variance to mean: the value of one count, where there is no baseline.
 double EstimateGain(const Image& image, const Image& weights, double magnitude);
+
+// The deviation in each part of the complex values whose magnitudes the image has.
+double EstimateRicianSigma(const Image& image, const Image& weights);
+
+// The spectrum of steady noise with heavy tails, such as the logarithm of speckle, pooled over the
+// channels.
+Spectrum EstimateSteadySpectrum(const Image& image, const Image& weights);
 
 }  // namespace gibbs::restoration

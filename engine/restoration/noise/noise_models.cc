@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -10,7 +11,10 @@
 #include "engine/core/statistics.h"
 #include "engine/restoration/inputs.h"
 #include "engine/restoration/noise/noise_level.h"
+#include "engine/restoration/noise/noise_profile.h"
+#include "engine/restoration/noise/spectrum_fit.h"
 #include "engine/restoration/restore.h"
+
 #include "engine/variational/operators/blur.h"
 #include "engine/variational/penalties/fidelity.h"
 
@@ -46,14 +50,19 @@ Observation Observe(variational::Likelihood likelihood, NoisyValues noisy, Image
   return observation;
 }
 
-NoisyScene Gaussian(NoisyValues noisy, float magnitude, const RestorationOptions& options) {
+NoisyScene Gaussian(NoisyValues noisy, float magnitude, const DenoiseOptions& denoising) {
+  const RestorationOptions& options = denoising.restoration;
   const NoiseLevel level = EstimateNoise(noisy.values, noisy.weights);
-  const double sigma = level.Usable(options.sigma, magnitude);
+  const double found = options.sigma ? *options.sigma
+                       : denoising.keep_known
+                           ? level.sigma
+                           : NoiseProfile::Of(noisy.values, noisy.weights).WhiteEquivalent();
+  const double sigma = level.Usable(denoising.strength * found, magnitude);
   Scale(noisy.values, 1 / sigma);
   Image start = noisy.values.Clone();
   NoisyScene scene{Observe(variational::Likelihood::kGaussian, std::move(noisy), std::move(start),
                            level.detail / sigma, options.effort),
-                   sigma};
+                   found};
   scene.observation.image_unit = sigma;
   scene.observation.energy_unit = sigma * sigma;
   return scene;
@@ -125,8 +134,12 @@ Image Mapped(const Image& image, float (*map)(float)) {
 
 NoisyScene Poisson(NoisyValues noisy, float magnitude, const DenoiseOptions& options,
                    bool in_roots) {
-  const double gain = options.noise.gain ? *options.noise.gain
-                                         : EstimateGain(noisy.values, noisy.weights, magnitude);
+  const CountScale scale = EstimateCountScale(noisy.values, noisy.weights, magnitude,
+                                              options.noise.gain, options.noise.baseline);
+  const double gain =
+      std::max(1e-9 * magnitude + 1e-30, options.strength * options.strength * scale.gain);
+  const auto baseline = static_cast<float>(scale.baseline);
+  Transform(noisy.values, [=](float value) { return std::max(0.0F, value - baseline); });
   Scale(noisy.values, 1 / gain);
   Image roots = Mapped(noisy.values, [](float count) { return 2 * std::sqrt(count + 0.25F); });
   const double detail = EstimateNoise(roots).detail;
@@ -136,13 +149,17 @@ NoisyScene Poisson(NoisyValues noisy, float magnitude, const DenoiseOptions& opt
       Observe(in_roots ? variational::Likelihood::kRootPoisson : variational::Likelihood::kPoisson,
               std::move(noisy), std::move(start), detail, options.restoration.effort),
       std::nullopt,
-      {Noise::kPoisson, gain}};
+      {.kind = Noise::kPoisson, .gain = scale.gain, .baseline = scale.baseline}};
   scene.observation.energy_unit = gain;
   if (in_roots) {
-    scene.to_intensity = [quarter = static_cast<float>(gain / 4)](Image& image) {
-      Transform(image, [=](float root) { return root > 0 ? quarter * root * root : 0; });
+    scene.to_intensity = [baseline, quarter = static_cast<float>(gain / 4)](Image& image) {
+      Transform(image,
+                [=](float root) { return baseline + (root > 0 ? quarter * root * root : 0); });
     };
   } else {
+    scene.to_intensity = [baseline](Image& image) {
+      Transform(image, [=](float value) { return baseline + value; });
+    };
     scene.observation.image_unit = gain;
     scene.observation.tv_weight /= deviation;
     scene.observation.edge *= deviation;
@@ -150,16 +167,46 @@ NoisyScene Poisson(NoisyValues noisy, float magnitude, const DenoiseOptions& opt
   return scene;
 }
 
+// Averaging logarithms lowers the mean. This scales an estimate so that it keeps the mean of the
+// noisy intensities, in which bright scatterers count for no more than bright areas.
+void KeepMean(const variational::Observed& logs, Image& estimate) {
+  constexpr float kGreatestRatio = 12;  // Single-look speckle exceeds it once in 160,000 pixels.
+  const float bright = UsualRange(estimate, logs.weights, 0.02).greatest;
+  const auto spread = static_cast<float>(logs.spread);
+  const std::complex<double> sums = SumOverRows(
+      estimate.extent(), 8 * estimate.channels(), std::complex<double>(),
+      [&](int row, std::complex<double>& sum) {
+        for (int channel = 0; channel < estimate.channels(); ++channel) {
+          const float* values = estimate.Row(row, channel);
+          for (int x = 0; x < estimate.width(); ++x) {
+            const float known =
+                logs.weights.empty() ? 1 : logs.weights.Row(row, channel / logs.channels)[x];
+            const double weight = known * std::min(values[x], bright);
+            const float ratio = std::exp(spread * logs.values.Row(row, channel)[x]) / values[x];
+            if (weight > 0) sum += std::complex(weight * std::min(ratio, kGreatestRatio), weight);
+          }
+        }
+      });
+  if (sums.imag() > 0) Scale(estimate, sums.real() / sums.imag());
+}
+
 NoisyScene Speckle(NoisyValues noisy, const DenoiseOptions& options) {
-  // A logarithm needs zeros lifted; values this far below the mean are as good as zero.
-  const auto floor = static_cast<float>(std::max(1e-30, 1e-4 * Mean(noisy.values)));
+  // A logarithm needs zeros lifted; values this far below the usual ones are as good as zero.
+  const auto floor =
+      std::max(1e-30F, 1e-4F * UsualRange(noisy.values, noisy.weights, 0.35).greatest);
   Transform(noisy.values, [=](float value) { return std::log(std::max(value, floor)); });
   const NoiseLevel level = EstimateNoise(noisy.values, noisy.weights);
+  Spectrum shape = EstimateSteadySpectrum(noisy.values, noisy.weights);
+  const float measured = TotalOf(shape);
+  for (float& own : shape) own = measured > 0 ? own / measured : 1;
   // The variance of the logarithm is trigamma(L), near 1 / L + 0.6 / L^2.
-  const double variance = std::max(1e-6, level.sigma * level.sigma);
+  const double variance = std::max<double>(1e-6, measured);
   const double looks = options.noise.looks.value_or(
       std::max(0.5, (1 + std::sqrt(1 + 2.4 * variance)) / (2 * variance)));
-  const double spread = 1 / std::sqrt(looks);
+  // The data term counts each pixel on its own, so correlated speckle is worth fewer looks.
+  const double white_looks = looks / kSubbands[0].MeanOf(shape);
+  const double spread = std::clamp(options.strength / std::sqrt(white_looks), 1e-3, 4.0);
+  const int channels = noisy.values.channels();
   Scale(noisy.values, 1 / spread);
   Image start = noisy.values.Clone();
   Transform(start,
@@ -169,8 +216,12 @@ NoisyScene Speckle(NoisyValues noisy, const DenoiseOptions& options) {
                    std::nullopt,
                    {.kind = Noise::kSpeckle, .looks = looks}};
   scene.observation.image_unit = spread;
-  scene.to_intensity = [](Image& image) {
+  if (!IsWhite(shape)) scene.observation.schedule.spectra.assign(channels, shape);
+
+  scene.to_intensity = [data = std::static_pointer_cast<variational::Fidelity>(
+                            scene.observation.data.penalty)](Image& image) {
     Transform(image, [](float value) { return std::exp(std::min(value, 80.0F)); });
+    KeepMean(data->observed(), image);
   };
   return scene;
 }
@@ -186,13 +237,12 @@ absl::StatusOr<NoisyScene> ObserveNoise(NoisyValues noisy, const DenoiseOptions&
     if (!in_blocks) return Laplace(std::move(noisy), magnitude, options.restoration.effort);
     GIBBS_RETURN_IF_ERROR(DropImpulses(noisy, magnitude, control));
   }
-  if (kind <= Noise::kImpulse) return Gaussian(std::move(noisy), magnitude, options.restoration);
+  if (kind == Noise::kSpeckle) return Speckle(std::move(noisy), options);
+  if (kind != Noise::kPoisson) return Gaussian(std::move(noisy), magnitude, options);
   const float least = RangeOf(noisy.values).least;
-  GIBBS_REQUIRE(least >= 0, "image: it has the value ", least, ", but ",
-                kind == Noise::kPoisson ? "counts" : "intensities (not decibels)",
-                " are never negative");
-  return kind == Noise::kPoisson ? Poisson(std::move(noisy), magnitude, options, in_blocks)
-                                 : Speckle(std::move(noisy), options);
+  GIBBS_REQUIRE(least >= 0 || options.noise.baseline, "image: it has the value ", least,
+                ", but counts are never negative; give the baseline if one was subtracted");
+  return Poisson(std::move(noisy), magnitude, options, in_blocks);
 }
 
 }  // namespace gibbs::restoration
