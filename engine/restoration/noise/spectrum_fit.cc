@@ -21,6 +21,10 @@ constexpr float kNoiseRise = 1.1F;
 constexpr float kSceneRise = 1.35F;
 // Of a subband's power. Less would magnify chance.
 constexpr float kLeastAboveFloor = 0.3F;
+// A cell with this many times the median power of the chosen ones holds an edge.
+constexpr float kEdgeRatio = 5;
+// Sharpening and tomographic filters lift no frequency so far above the lowest; a weave does.
+constexpr float kPeakRatio = 4;
 // The lowest frequencies get at most this many times the coarsest subband's power.
 constexpr float kLowestRise = 1.7F;
 
@@ -55,16 +59,26 @@ SpectrumFit SpectrumFit::Of(const Cells& cells, const std::vector<int>& among,
   // The first round ranks by plain power, and the second by power over what the first found.
   for (int round = 0; round < 2; ++round) {
     Spectrum power{};
+    std::array<std::vector<float>, 2> keys;
     for (const int parity : {0, 1}) {
-      std::vector<float> keys = cells.Whitened({1, 8}, fit.power, 1 - parity);
-      if (!gains.empty()) std::ranges::transform(keys, gains, keys.begin(), std::divides());
-      const std::vector<int> wider = Least(among, keys, round == 0 ? count : kNextReach * count);
-      AddMeanPower(cells, Least(wider, keys, count), gains, parity, power);
+      keys[parity] = cells.Whitened({1, 8}, fit.power, parity);
+      if (!gains.empty())
+        std::ranges::transform(keys[parity], gains, keys[parity].begin(), std::divides());
+    }
+    for (const int parity : {0, 1}) {
+      std::vector<int> wider =
+          Least(among, keys[1 - parity], round == 0 ? count : kNextReach * count);
+      // An edge through a cell's middle shows in one parity alone.
+      std::erase_if(wider, [&, most = kEdgeRatio * QuantileAmong(wider, keys[parity], 0.5)](
+                               int cell) { return keys[parity][cell] > most; });
+      AddMeanPower(cells, Least(wider, keys[1 - parity], count), gains, parity, power);
       if (round == 1) AddMeanPower(cells, wider, gains, parity, next);
     }
     const float floor = kTiny + 1e-4F * TotalOf(power);
     std::ranges::transform(power, fit.power.begin(), [=](float own) { return own + floor; });
   }
+  fit.periodic =
+      std::ranges::max(fit.power) > kPeakRatio * std::max(fit.power[1], fit.power[kSpectrumSide]);
   for (size_t index = 0; index < kSubbands.size(); ++index) {
     fit.levels[index] = kSubbands[index].MeanOf(fit.power);
     const float rise =
@@ -75,13 +89,14 @@ SpectrumFit SpectrumFit::Of(const Cells& cells, const std::vector<int>& among,
             ? 1
             : std::max(kLeastAboveFloor,
                        1 - kSubbands.back().MeanOf(fit.power) / fit.levels[index]);
-    if (enough) fit.trust[index] = Ramp(1 + (rise - 1) / above_floor, kSceneRise, kNoiseRise);
+    if (enough && !fit.periodic)
+      fit.trust[index] = Ramp(1 + (rise - 1) / above_floor, kSceneRise, kNoiseRise);
   }
   return fit;
 }
 
 float SpectrumFit::Steepness() const {
-  return Ramp(levels[2] / levels[3], kLevelRatio, kSteepRatio);
+  return periodic ? 0 : Ramp(levels[2] / levels[3], kLevelRatio, kSteepRatio);
 }
 
 Spectrum SpectrumFit::Noise(std::optional<float> fallback) const {

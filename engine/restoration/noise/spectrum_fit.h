@@ -21,6 +21,7 @@ struct SpectrumFit {
   Spectrum power{};
   std::array<float, kSubbands.size()> levels{};  // Mean power.
   std::array<float, kSubbands.size()> trust{};   // From 0 for the scene to 1 for noise.
+  bool periodic = false;                         // The power has a peak, which is the scene's.
 
   // Of the cells `among`, each divided by its entry of `gains` unless that is empty. Without
   // `enough` cells, as in CellValues, nothing is trusted. The flattest `share` is measured.
