@@ -6,81 +6,61 @@
 #include <vector>
 
 #include "engine/core/checks.h"
+#include "engine/core/statistics.h"
+#include "engine/restoration/blur/blind.h"
+#include "engine/restoration/blur/deconvolution.h"
+#include "engine/restoration/blur/kernel_repair.h"
 #include "engine/restoration/inputs.h"
 #include "engine/restoration/method.h"
-#include "engine/restoration/noise/noise_level.h"
-#include "engine/restoration/restore.h"
-#include "engine/variational/operators/blur.h"
+#include "engine/restoration/tune.h"
 #include "engine/variational/operators/window.h"
-#include "engine/variational/penalties/fidelity.h"
 
 namespace gibbs {
 namespace {
 
 constexpr int kMaxGridSide = 32;
 
-absl::Status Normalize(Image& kernel) {
-  GIBBS_ASSIGN_OR_RETURN(const float magnitude, Prefixed("kernel: ", LargestMagnitude(kernel)));
-  const double sum = Mean(kernel) * static_cast<double>(kernel.extent().pixels());
-  GIBBS_REQUIRE(sum > std::max(1e-30, 0.01 * magnitude), "kernel: its entries add up to ", sum,
-                ", but a blur's have a positive sum");
-  Scale(kernel, 1 / sum);
-  return absl::OkStatus();
+// An estimated kernel is inexact, which acts as noise of this share of the image's detail.
+const double kEstimationError = Tune("ke", 0.06);
+constexpr Extent kLargestEstimate{kMaxKernelSide, kMaxKernelSide};
+
+// Only photographs have a gamma. Trying it is cheap beside a colour or a large image.
+bool MayHaveGamma(const Image& blurred, const restoration::BlurModel& model) {
+  constexpr int kLargeImage = 1'000'000;
+  constexpr int kSmallestSide = 64;
+  const Extent extent = blurred.extent();
+  const bool grey =
+      blurred.channels() == 1 && (model.exposure.white || extent.pixels() >= kLargeImage);
+  return (grey || blurred.channels() == 3) && extent.depth == 1 &&
+         std::min(extent.width, extent.height) >= kSmallestSide && UsualRange(blurred).least >= 0;
 }
 
-// Removes the blank margins that all share, which would only add unknowns. The centre stays put.
-void Trim(std::vector<Image>& kernels) {
-  const auto [width, height, depth] = kernels[0].extent();
-  Point margin{width, height, depth};
-  for (const Image& kernel : kernels) {
-    for (int row = 0; row < kernel.rows(); ++row) {
-      for (int x = 0; x < width; ++x) {
-        if (kernel.Row(row)[x] == 0) continue;
-        margin = {std::min({margin.x, x, width - 1 - x}),
-                  std::min({margin.y, row % height, height - 1 - row % height}),
-                  std::min({margin.z, row / height, depth - 1 - row / height})};
-      }
-    }
+// Side by side again.
+Image Join(const std::vector<Image>& kernels, Extent grid) {
+  const Extent size = kernels[0].extent();
+  Image mosaic({grid.width * size.width, grid.height * size.height, size.depth}, 1);
+  for (int index = 0; index < grid.pixels(); ++index) {
+    for (int row = 0; row < size.rows(); ++row)
+      std::copy_n(kernels[index].Row(row), size.width,
+                  mosaic.Row(index / grid.width * size.height + row) +
+                      ptrdiff_t{index} % grid.width * size.width);
   }
-  for (Image& kernel : kernels)
-    kernel = variational::Cut(kernel, margin,
-                              {width - 2 * margin.x, height - 2 * margin.y, depth - 2 * margin.z});
-}
-
-// Without its smallest entries, which in a measured kernel are most of them. Empty if few would go,
-// or if its factors are cheaper still.
-Image Sketch(const Image& kernel) {
-  constexpr double kLostShare = 0.07;
-  std::vector<float> sizes;
-  for (int row = 0; row < kernel.rows(); ++row) {
-    for (int x = 0; x < kernel.width(); ++x) {
-      if (kernel.Row(row)[x] != 0) sizes.push_back(std::abs(kernel.Row(row)[x]));
-    }
-  }
-  std::ranges::sort(sizes);
-  size_t dropped = 0;
-  for (double lost = sizes[0]; lost < kLostShare; lost += sizes[dropped]) ++dropped;
-  if (3 * dropped < sizes.size()) return {};
-  const auto [width, height, depth] = kernel.extent();
-  if (std::cmp_greater(sizes.size() - dropped, 2 * (width + height + depth)) &&
-      !variational::KernelFactors(kernel).empty())
-    return {};
-  Image sketch = kernel.Clone();
-  Transform(sketch,
-            [least = sizes[dropped]](float entry) { return std::abs(entry) < least ? 0 : entry; });
-  return sketch;
+  return mosaic;
 }
 
 absl::StatusOr<std::vector<Image>> Separate(const KernelGrid& all, Extent observed) {
+  GIBBS_RETURN_IF_ERROR(CheckNotEmpty("kernel", all.mosaic));
+  GIBBS_REQUIRE(all.mosaic.channels() == 1, "kernel: it has ", all.mosaic.channels(),
+                " channels, not 1");
   GIBBS_ASSIGN_OR_RETURN(const Extent size, KernelSize(all.mosaic.extent(), all.grid, observed));
   std::vector<Image> kernels;
   for (int index = 0; index < all.grid.pixels(); ++index) {
     kernels.push_back(variational::Cut(
         all.mosaic, {index % all.grid.width * size.width, index / all.grid.width * size.height},
         size));
-    GIBBS_RETURN_IF_ERROR(Normalize(kernels.back()));
+    GIBBS_RETURN_IF_ERROR(restoration::RepairKernel(kernels.back()));
   }
-  Trim(kernels);
+
   return kernels;
 }
 
@@ -112,43 +92,67 @@ absl::StatusOr<Method> DeblurMethod(const RestorationOptions& options) {
   return restoration::ChooseMethod(options, {});
 }
 
-absl::StatusOr<RestorationResult> Deblur(const Image& blurred, const KernelGrid& kernels,
-                                         const RestorationOptions& options, RunControl& control,
-                                         const Image& known) {
+absl::StatusOr<DeblurResult> Deblur(const Image& blurred, const KernelGrid& kernels,
+                                    const RestorationOptions& options, RunControl& control,
+                                    const Image& known) {
   GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, restoration::CheckedMagnitude("image", blurred));
   GIBBS_RETURN_IF_ERROR(restoration::CheckWeights("known", known, blurred));
-  GIBBS_RETURN_IF_ERROR(CheckNotEmpty("kernel", kernels.mosaic));
-  GIBBS_REQUIRE(kernels.mosaic.channels() == 1, "kernel: it has ", kernels.mosaic.channels(),
-                " channels, not 1");
-  GIBBS_ASSIGN_OR_RETURN(const std::vector<Image> separate, Separate(kernels, blurred.extent()));
-  const restoration::NoiseLevel level = restoration::EstimateNoise(blurred, known);
-  const double sigma = level.Usable(options.sigma, magnitude);
-  Image values = blurred.Clone();
-  Scale(values, 1 / sigma);
-  restoration::Observation observation =
-      restoration::InverseDefaults(sigma, std::max(1.0, level.detail / sigma), options.effort);
-  observation.corner = variational::ViewCorner(separate[0].extent());
-  observation.view = blurred.extent();
-  const auto [x, y, z] = observation.corner;
-  observation.start = variational::Cut(values, {-x, -y, -z},
-                                       variational::Grown(blurred.extent(), separate[0].extent()));
-  observation.data = {variational::VaryingBlur(separate, kernels.grid, Space::Of(blurred)),
-                      restoration::GaussianFidelity(std::move(values), known.Clone())};
-  if (separate.size() == 1 && method.solver == RestorationSolver::kSplitting) {
-    if (const Image sketch = Sketch(separate[0]); !sketch.empty())
-      observation.data.sketch = variational::Blur(sketch, Space::Of(blurred));
+  const double gamma = kernels.gamma.value_or(1);
+  GIBBS_REQUIRE(gamma >= 1 && gamma <= 3, "gamma: ", gamma, " is not from 1 to 3");
+  restoration::BlurModel model{.grid = kernels.grid,
+                               .exposure = {gamma, restoration::FindClipping(blurred)},
+                               .noise = restoration::EstimateNoise(blurred, known),
+                               .magnitude = magnitude};
+  const bool blind = kernels.mosaic.empty();
+  if (blind) {
+    GIBBS_RETURN_IF_ERROR(CheckBlind(blurred.extent(), kernels.grid));
+    // The estimate's time is bounded, and the rest grows with the image.
+    constexpr double kEqualTimeValues = 5e6;
+    const JobShare share(
+        control,
+        kEqualTimeValues / (kEqualTimeValues +
+                            static_cast<double>(blurred.extent().pixels()) * blurred.channels()));
+    model.kernels.push_back(
+        restoration::EstimateKernel(blurred, model.exposure.white, options.effort, control));
+    model.noise.sigma = std::hypot(model.noise.sigma, kEstimationError * model.noise.detail);
+  } else {
+    GIBBS_ASSIGN_OR_RETURN(model.kernels, Separate(kernels, blurred.extent()));
   }
-  return restoration::SweepAndRestore(observation, sigma, options, method, control);
+  DeblurResult result{.kernel = Join(model.kernels, model.grid)};
+  if (blind && result.kernel.extent().pixels() == 1) {
+    result.image = blurred.Clone();
+    if (options.edges) result.edges = Image(blurred.extent(), 1);
+    Transform(result.edges, [](float /*zero*/) { return 1.0F; });
+    Stage stage(control, "sharp");
+    for (const int fraction : {0, 1})
+      stage.Report(fraction, {}, [&] { return Thumbnail(blurred, std::identity()); });
+    return result;
+  }
+  restoration::TrimKernels(model.kernels);
+  model.noise.sigma = model.noise.Usable(options.sigma, magnitude);
+  if (!kernels.gamma && MayHaveGamma(blurred, model))
+    model.exposure.gamma = restoration::ChooseGamma(blurred, model);
+  result.gamma = model.exposure.gamma;
+  GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
+                         restoration::Deconvolve(blurred, known, model, options, method, control));
+  return result;
+}
+
+absl::Status CheckBlind(Extent observed, Extent grid) {
+  GIBBS_REQUIRE(observed.depth == 1,
+                "kernel: that of a volume cannot be estimated; give kernel or gaussian");
+  GIBBS_REQUIRE(grid == Extent({1, 1}), "grid: it needs a kernel file to divide");
+  return absl::OkStatus();
 }
 
 double DeblurBytes(Extent extent, int channels, Extent kernel, Extent grid,
                    const RestorationOptions& options, Method method) {
-  const Space observed{extent, channels};
-  return restoration::RestoreBytes({{variational::Grown(extent, kernel), channels},
-                                    observed,
-                                    variational::BlurBytes(kernel, grid, observed)},
-                                   options, method);
+  const bool blind = kernel.pixels() == 0;
+  return std::max(
+      restoration::EstimateKernelBytes(extent) * (blind ? 1 : 0),
+      restoration::DeconvolveBytes({extent, channels}, blind ? kLargestEstimate : kernel, grid,
+                                   options, method));
 }
 
 }  // namespace gibbs

@@ -92,7 +92,8 @@ variational::Energy DataEnergy(const Observation& observation,
                                const variational::Operator& readout) {
   variational::Energy energy{
       .data = {variational::Compose(observation.data.map, readout), observation.data.penalty,
-               readout->IsIdentity() ? observation.data.sketch : nullptr},
+               readout->IsIdentity() ? observation.data.sketch : nullptr,
+               observation.data.nonlinear},
       .readout = readout,
       .image_unit = observation.image_unit,
       .energy_unit = observation.energy_unit};

@@ -23,16 +23,25 @@ namespace {
 using enum RestorationSolver;
 using Family = PriorTraits::Family;
 
-void SolveInBlocks(const Observation& observation, const RestorationOptions& options, Method method,
-                   RestorationResult& result, RunControl& control) {
+// The block priors' weight in the observation's units, and the schedule for it.
+std::pair<double, FrameSplitting::Schedule> PlanSplitting(const Observation& observation,
+                                                          const RestorationOptions& options) {
+  const double usual = observation.block_lambda;
   const double unit = std::sqrt(observation.energy_unit);
-  result.lambda = options.lambda.value_or(observation.block_lambda * unit);
-  const double lambda = std::clamp(result.lambda / unit, 1e-4 * observation.block_lambda,
-                                   1e4 * observation.block_lambda);
+  const double lambda =
+      std::clamp(options.lambda.value_or(usual * unit) / unit, 1e-4 * usual, 1e4 * usual);
   FrameSplitting::Schedule schedule = observation.schedule;
-  schedule.last_sigma *= lambda / observation.block_lambda;
+  schedule.last_sigma *= lambda / usual;
   schedule.first_sigma = std::max(schedule.first_sigma, schedule.last_sigma);
   schedule.iterations = options.max_iterations.value_or(schedule.iterations);
+  return {lambda, std::move(schedule)};
+}
+
+void SolveInBlocks(const Observation& observation, const RestorationOptions& options, Method method,
+                   RestorationResult& result, RunControl& control) {
+  result.lambda =
+      options.lambda.value_or(observation.block_lambda * std::sqrt(observation.energy_unit));
+  auto [lambda, schedule] = PlanSplitting(observation, options);
   if (method.prior == Prior::kNonlocal) schedule.last_shrinkage = Shrinkage::kNonlocal;
   result.image = observation.start.Clone();
   const variational::Energy energy =
@@ -175,6 +184,15 @@ absl::StatusOr<RestorationResult> Restore(const Observation& observation,
   }
   Scale(result.image, observation.image_unit);
   return result;
+}
+
+Measurement MeasureStartInBlocks(const Observation& observation,
+                                 const RestorationOptions& options) {
+  const auto [lambda, schedule] = PlanSplitting(observation, options);
+  Image start = observation.start.Clone();
+  const variational::Energy energy =
+      DataEnergy(observation, variational::Identity(Space::Of(start)));
+  return FrameSplitting(energy, start, lambda, schedule, options.spacing).MeasureStart();
 }
 
 double RestoreBytes(const ObservationSize& size, const RestorationOptions& options, Method method) {

@@ -12,6 +12,9 @@ absl::StatusOr<RestorationResult> Restore(const Observation& observation,
                                           const RestorationOptions& options, Method method,
                                           RunControl& control);
 
+// The energy from which Restore starts with a block prior.
+Measurement MeasureStartInBlocks(const Observation& observation, const RestorationOptions& options);
+
 // An upper bound on the memory of the observation and of Restore.
 double RestoreBytes(const ObservationSize& size, const RestorationOptions& options, Method method);
 

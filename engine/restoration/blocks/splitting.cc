@@ -34,6 +34,7 @@ void FrameSplitting::Iterate(bool rough) {
       schedule_.first_sigma * std::pow(schedule_.last_sigma / schedule_.first_sigma, elapsed);
   const double rho = Rho(sigma);
   if (schedule_.augmented) BlendInto(multiplier_, kSubtract, x_);
+  if (energy_.data.nonlinear) energy_.data.nonlinear->LinearizeAt(x_, sigma / schedule_.last_sigma);
   FitData(rho);
   if (schedule_.augmented) {
     BlendInto(multiplier_, kAdd, x_);

@@ -206,8 +206,10 @@ double GroupPenalty::MaxCurvature() const {
 }
 
 void ApplyPotential(const Potential& potential, Image& lengths) {
-  for (int row = 0; row < lengths.rows(); ++row)
-    HWY_DYNAMIC_DISPATCH(PotentialRow)(potential, lengths.width(), lengths.Row(row));
+  ForEachRow(lengths.extent(), lengths.channels(), [&](int row) {
+    for (int channel = 0; channel < lengths.channels(); ++channel)
+      HWY_DYNAMIC_DISPATCH(PotentialRow)(potential, lengths.width(), lengths.Row(row, channel));
+  });
 }
 
 }  // namespace gibbs::variational

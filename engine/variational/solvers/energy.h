@@ -9,11 +9,23 @@
 
 namespace gibbs::variational {
 
+// A cost for which a Term stands in near one point at a time.
+class NonlinearTerm {
+ public:
+  virtual ~NonlinearTerm() = default;
+
+  // Changes that term's map and weights. Misfits are `roughness` times what they will finally be.
+  virtual void LinearizeAt(const Image& x, double roughness) = 0;
+  virtual double Value(const Image& x) const = 0;
+};
+
 // F(K x).
 struct Term {
   Operator map;
   std::shared_ptr<Penalty> penalty;
   Operator sketch;  // Optional: near the map but cheaper, for use where only curvature matters.
+  std::shared_ptr<NonlinearTerm>
+      nonlinear;  // Optional: what it stands in for. Only splitting follows it.
 
   LinearOperator& curvature_map() const { return sketch ? *sketch : *map; }
 
@@ -38,6 +50,7 @@ struct Term {
   }
 
   double Value(const Image& x) const {
+    if (nonlinear) return nonlinear->Value(x);
     return map->IsIdentity() ? penalty->Value(x) : penalty->Value((*map)(x));
   }
 };

@@ -56,6 +56,16 @@ std::vector<OutputForm> RestoredForms(const io::Shape& shape, int spatial_rank,
           OutputForm::Share(v1::OUTPUT_KIND_EDGES, io::Axes(shape, spatial_rank))};
 }
 
+void AddChannel(const RestorationResult& channel, RestorationResult& total) {
+  total.summary.measurement.AddWithBound(channel.summary.measurement);
+  total.summary.stop_reason = channel.summary.stop_reason;
+  for (int row = 0; row < total.edges.rows(); ++row) {
+    float* edges = total.edges.Row(row);
+    for (int x = 0; x < total.edges.width(); ++x)
+      edges[x] = std::min(edges[x], channel.edges.Row(row)[x]);
+  }
+}
+
 absl::Status EndRestoration(RestorationResult& result, Method method, JobRun& state,
                             const Image& alpha, const io::Validity& validity) {
   state.EndSolve(result.summary);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "engine/core/arithmetic.h"
 #include "engine/restoration/options.h"
 #include "server/jobs/common/job.h"
 
@@ -30,6 +31,41 @@ std::vector<OutputForm> RestoredForms(const io::Shape& shape, int spatial_rank,
 
 inline std::vector<OutputForm> RestoredForms(const Input& input) {
   return RestoredForms(input.axes().ImageShape(), input.axes().spatial_rank, input.info().type);
+}
+
+// One channel of planes that have one for all or one for each. Empty planes stay empty.
+template <class T>
+Planes<T> ChannelOf(const Planes<T>& planes, int channel) {
+  if (planes.empty()) return {};
+  Planes<T> one(planes.extent(), 1);
+  for (int row = 0; row < one.rows(); ++row)
+    std::copy_n(planes.Row(row, channel % planes.channels()), one.width(), one.Row(row));
+  return one;
+}
+
+// Adds its energy to the total, and keeps the stronger edges.
+void AddChannel(const RestorationResult& channel, RestorationResult& total);
+
+// Calls `solve(pixels, mask)` once; or for each channel, if they are a microscope's and have
+// nothing to do with each other. The summary's choices are then the first channel's.
+template <class Mask, class Solve>
+auto SolveChannels(const Input& input, const Image& pixels, const Mask& mask, RunControl& control,
+                   Solve solve) -> decltype(solve(pixels, mask)) {
+  if (!input.has_separate_channels() || pixels.channels() == 1) return solve(pixels, mask);
+  Image image(pixels.extent(), pixels.channels());
+  typename decltype(solve(pixels, mask))::value_type result;
+  for (int channel = 0; channel < pixels.channels(); ++channel) {
+    const JobShare share(control, 1.0 / (pixels.channels() - channel));
+    GIBBS_ASSIGN_OR_RETURN(auto own, solve(ChannelOf(pixels, channel), ChannelOf(mask, channel)));
+    BlendChannel(own.image, 0, {}, image, channel);
+    if (channel == 0) {
+      result = std::move(own);
+    } else {
+      AddChannel(own, result);
+    }
+  }
+  result.image = std::move(image);
+  return result;
 }
 
 // Ends the solve, reports what the job used, and emits the result, into which it first puts back

@@ -1,0 +1,215 @@
+#include "engine/restoration/blur/blind.h"
+
+#include <opencv2/imgproc.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "engine/core/arithmetic.h"
+#include "engine/core/opencv_view.h"
+#include "engine/core/statistics.h"
+#include "engine/restoration/blur/kernel_fit.h"
+#include "engine/restoration/blur/kernel_shapes.h"
+#include "engine/restoration/noise/noise_level.h"
+#include "engine/restoration/subsampling.h"
+#include "engine/restoration/tune.h"
+
+namespace gibbs::restoration {
+namespace {
+
+constexpr double kLevelRatio = std::numbers::sqrt2;
+constexpr int kMostLevels = 9;  // A shake of 100 pixels is 6 at the coarsest.
+constexpr int kLargestWindow = 560;
+constexpr int kSmallestImage = 24;
+constexpr int kMaxRadius = kMaxKernelSide / 2;
+
+// For values from 0 to 1; fitted on the even half of Levin's shaken photographs.
+const int kCoarsestSide = Tune("small", 56);
+const double kCoarsestLambda = Tune("l0", 2.5e-3);
+const double kFinestLambda = Tune("l1", 4e-4);
+const double kLambdaPerVariance = Tune("lv", 3);  // Noise must not pass for edges.
+const float kLeastEdge = Tune("tau", 0.025);
+const int kMargin = Tune("margin", 5);  // By which the kernel may grow at each level.
+// The weight that ties the cartoon to its kept gradients rises by this factor, up to the last.
+const double kTieGrowth = Tune("rate", 3);
+const double kLastTie = Tune("tie", 30);
+// A cartoon is sharper than any photograph, so sharp ones get kernels of up to this spread.
+const double kSharpSpread = Tune("sharp", 1.3);
+
+// One level of the pyramid, which stays the same while the kernel and the cartoon change.
+class Level {
+ public:
+  // `usable` is 0 where the picture is clipped.
+  Level(const Plane& picture, const cv::Mat& usable, cv::Size kernel, double lambda)
+      : picture_(picture),
+        area_({}, picture.size()),
+        lambda_(lambda),
+        size_(FastSize(picture.cols + kernel.width), FastSize(picture.rows + kernel.height)),
+        padded_(MadePeriodic(picture, size_)),
+        spectrum_(Dft(padded_)),
+        cartoon_(padded_),
+        roughness_(SquaredSizes(Dft(Wrapped(Plane({1, 3}, {0, 1, -1}), size_))) +
+                   SquaredSizes(Dft(Wrapped(Plane({3, 1}, {0, 1, -1}), size_)))),
+        ignored_(size_, CV_8U, 255) {
+    // Edges near the border or a clipped light have a blur that is partly unseen.
+    cv::Mat unusable;
+    cv::dilate(usable == 0, unusable, cv::Mat::ones(kernel / 2 + cv::Size(1, 1), CV_8U));
+    const cv::Point border(kernel.width / 4, kernel.height / 4);
+    const cv::Rect inner(border, area_.br() - border);
+    unusable(inner).copyTo(ignored_(inner));
+  }
+
+  // One round of both halves.
+  Plane Alternate(const Plane& kernel) {
+    const Plane blur = Dft(Wrapped(kernel, size_));
+    const Plane gain = SquaredSizes(blur);
+    const Plane data = Product(spectrum_, blur, true);
+    Plane cartoon_spectrum;
+    Plane divisor;
+    cartoon_ = padded_;
+    // Half-quadratic splitting (Xu et al. 2011).
+    for (double tie = 2 * lambda_; tie <= kLastTie;
+         tie *= kTieGrowth) {  // NOLINT(*-flp30-c, *FloatLoopCounter)
+      ThrowIfCancelled();
+      cv::scaleAdd(Dft(Gradient(cartoon_, static_cast<float>(lambda_ / tie)).Adjoint()), tie, data,
+                   cartoon_spectrum);
+      cv::scaleAdd(roughness_, tie, gain, divisor);
+      cv::divide(cartoon_spectrum, divisor, cartoon_spectrum);
+      cartoon_ = InverseDft(cartoon_spectrum);
+    }
+    // What lies beyond the border is unknown, and takes what the cartoon predicts.
+    padded_ = InverseDft(Product(cartoon_spectrum, blur));
+    picture_.copyTo(padded_(area_));
+    spectrum_ = Dft(padded_);
+    Gradient edges(cartoon_, kLeastEdge * kLeastEdge);
+    edges.x.setTo(0, ignored_);
+    edges.y.setTo(0, ignored_);
+    return FitKernel(edges, spectrum_, kernel);
+  }
+
+  Measurement Measure(const Plane& kernel) const {
+    const Plane predicted = InverseDft(Product(Dft(cartoon_), Dft(Wrapped(kernel, size_))));
+    const Gradient steps(cartoon_, static_cast<float>(lambda_ / kLastTie));
+    return {cv::norm(predicted(area_), picture_, cv::NORM_L2SQR) / 2,
+            lambda_ * cv::countNonZero((steps.x(area_) != 0) | (steps.y(area_) != 0)) / 2};
+  }
+
+  Plane cartoon() const { return cartoon_(area_); }
+
+ private:
+  Plane picture_;
+  cv::Rect area_;
+  double lambda_;
+  cv::Size size_;
+  Plane padded_;
+  Plane spectrum_;  // Of that.
+  Plane cartoon_;
+  Plane roughness_;  // The squared gain of the gradient at each frequency.
+  cv::Mat ignored_;
+};
+
+Image ToImage(const Plane& plane) {
+  Image image({plane.cols, plane.rows}, 1);
+  plane.copyTo(AsMat(image));
+  return image;
+}
+
+// The window around `centre` that is at most kLargestWindow a side once it is reduced.
+Plane Reduced(const Image& grey, Point centre, double reduction) {
+  const auto span = [&](int middle, int whole) {
+    const int length = std::min(whole, static_cast<int>(kLargestWindow * reduction));
+    const int begin = std::clamp(middle - length / 2, 0, whole - length);
+    return cv::Range(begin, begin + length);
+  };
+  Plane small;
+  cv::resize(AsMat(grey)(span(centre.y, grey.rows()), span(centre.x, grey.width())), small, {},
+             1 / reduction, 1 / reduction, cv::INTER_AREA);
+  return small;
+}
+
+}  // namespace
+
+Point BusiestPlace(const Image& grey, int side, std::optional<float> white) {
+  constexpr int kSamples = 32;  // Along the window's side.
+  const int reduction = std::max(1, side / kSamples);
+  const Image small = Subsample(grey, reduction);
+  const ValueRange range = UsualRange(small);
+  const Gradient steps(AsMat(small), 0);
+  // No single edge counts for much, and one in each direction is needed.
+  const double most = 0.15 * (range.greatest - range.least);
+  std::array<Plane, 2> sizes = {cv::min(cv::abs(steps.x), most), cv::min(cv::abs(steps.y), most)};
+  sizes[0].col(small.width() - 1) = 0;
+  sizes[1].row(small.rows() - 1) = 0;
+  for (Plane& own : sizes) {
+    if (white) own.setTo(-2 * most, AsMat(small) >= 0.95 * *white);
+    cv::blur(own, own, {kSamples, kSamples}, {-1, -1}, cv::BORDER_CONSTANT);
+  }
+  cv::Point best;
+  cv::minMaxLoc(cv::min(sizes[0], sizes[1]), nullptr, nullptr, nullptr, &best);
+  return {best.x * reduction, best.y * reduction};
+}
+
+Image EstimateKernel(const Image& blurred, std::optional<float> white, Effort effort,
+                     RunControl& control) {
+  const int side = std::min(blurred.width(), blurred.rows());
+  const Image grey = Brightness(blurred);
+  const ValueRange range = UsualRange(grey, {}, 0.005);
+  const double span = range.greatest - range.least;
+  if (side < kSmallestImage || !(span > 1e-30)) return ToImage(Plane(1, 1, 1.0F));
+  const double noise = EstimateNoise(grey).sigma / span;
+  const Point centre = std::max(grey.width(), grey.rows()) > kLargestWindow
+                           ? BusiestPlace(grey, kLargestWindow, white)
+                           : Point();
+  const int levels =
+      std::clamp(1 + static_cast<int>(std::log(1.0 * side / kCoarsestSide) / std::log(kLevelRatio)),
+                 1, kMostLevels);
+  const int rounds = ByEffort<int>(effort, 3, Tune("its", 5), 10);
+
+  Plane kernel = Plane({3, 3}, {1, 2, 1, 2, 4, 2, 1, 2, 1}) / 16;
+  for (int level = levels - 1; level >= 0; --level) {
+    if (level < levels - 1) kernel = EnlargedKernel(kernel, kLevelRatio);
+    if (control.Interruption()) continue;
+    const double reduction = std::pow(kLevelRatio, level);
+    const Plane window = Reduced(grey, centre, reduction);
+    // Far beyond the usual range, one pixel would outweigh all edges.
+    const Plane picture = cv::min(cv::max((window - range.least) / span, -1), 3);
+    const int radius = std::min(std::max(4, std::min(picture.cols, picture.rows) / 7),
+                                static_cast<int>(kMaxRadius / reduction) + 2);
+    kernel = Recentred(kernel, kMargin, radius);
+    const double lambda = std::max(
+        kFinestLambda *
+            std::pow(kCoarsestLambda / kFinestLambda, level / std::max(1.0, levels - 1.0)),
+        std::min(kCoarsestLambda * 4, kLambdaPerVariance * std::pow(noise / reduction, 2)));
+    Level solver(picture, window < 0.98 * white.value_or(std::numeric_limits<float>::max()),
+                 kernel.size(), lambda);
+
+    // Each level has twice the pixels of the last, until the window is full.
+    const JobShare share(control, std::max(1.0 / (2 * std::pow(2, level) - 1),
+                                           picture.cols < kLargestWindow ? 0 : 1.0 / (level + 1)));
+    Stage stage(control, "kernel");
+    const auto report = [&](double fraction) {
+      if (!control.observed()) return;
+      stage.Report(fraction, solver.Measure(kernel), [&] {
+        return Thumbnail(ToImage(solver.cartoon() * span + range.least), std::identity());
+      });
+    };
+    report(0);
+    for (int round = 0; round < rounds; ++round) kernel = solver.Alternate(kernel);
+    control.AddIterations(rounds);
+    report(1);
+  }
+  if (Tune("debug", 0))
+    fprintf(stderr, "spread %.2f peak %.2f", SpreadOf(kernel), cv::norm(kernel, cv::NORM_INF));
+  return ToImage(SpreadOf(kernel) > kSharpSpread ? Recentred(kernel, 0, kMaxRadius)
+                                                 : Plane(1, 1, 1.0F));
+}
+
+double EstimateKernelBytes(Extent extent) {
+  constexpr int kPlanes = 24;
+  const auto padded = [](int size) { return 3 * std::min(size, kLargestWindow) / 2 + 32; };
+  return 2 * Image::Bytes(extent, 1) +
+         Image::Bytes({padded(extent.width), padded(extent.height)}, kPlanes);
+}
+
+}  // namespace gibbs::restoration
