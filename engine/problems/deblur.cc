@@ -12,6 +12,7 @@
 #include "engine/restoration/blur/kernel_repair.h"
 #include "engine/restoration/inputs.h"
 #include "engine/restoration/method.h"
+#include "engine/restoration/restore.h"
 #include "engine/restoration/tune.h"
 #include "engine/variational/operators/window.h"
 
@@ -121,12 +122,7 @@ absl::StatusOr<DeblurResult> Deblur(const Image& blurred, const KernelGrid& kern
   }
   DeblurResult result{.kernel = Join(model.kernels, model.grid)};
   if (blind && result.kernel.extent().pixels() == 1) {
-    result.image = blurred.Clone();
-    if (options.edges) result.edges = Image(blurred.extent(), 1);
-    Transform(result.edges, [](float /*zero*/) { return 1.0F; });
-    Stage stage(control, "sharp");
-    for (const int fraction : {0, 1})
-      stage.Report(fraction, {}, [&] { return Thumbnail(blurred, std::identity()); });
+    static_cast<RestorationResult&>(result) = restoration::Unchanged(blurred, options, control);
     return result;
   }
   restoration::TrimKernels(model.kernels);

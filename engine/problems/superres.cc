@@ -8,7 +8,9 @@
 
 #include "engine/core/opencv_view.h"
 #include "engine/core/quantile.h"
-#include "engine/motion/alignment.h"
+#include "engine/motion/homography.h"
+#include "engine/restoration/frames/burst_motion.h"
+#include "engine/restoration/frames/warped_sampling.h"
 
 #include "engine/core/checks.h"
 #include "engine/restoration/inputs.h"
@@ -22,37 +24,18 @@
 namespace gibbs {
 namespace {
 
-// A large frame keeps all threads busy by itself.
-int AlignedAtOnce(Extent frame, int count) {
-  return std::min(count, frame.pixels() < 200'000 ? 8 : 1);
-}
+// Fitted for least error on photographs; in deviations of the noise.
+constexpr double kTvWeight = 0.15;
+constexpr double kBlockLambda = 0.32;
+constexpr double kFirstSigma = 3.5;
+constexpr double kLastSigma = 1.1;
+// The noise that a least-squares fit's misfit stands for, since the fit absorbs much of it.
+constexpr double kNoisePerMisfit = 2.5;
 
-// A frame that matches the first nowhere gets weight 0.
-void EstimateShifts(const std::vector<Image>& frames, const RunControl& control,
-                    SuperresResult& result) {
-  result.shifts.resize(frames.size());
-  if (frames.size() == 1) return;
-  const std::vector<Image> first = motion::AlignmentPyramid(frames[0]);
-  const auto align = [&](int index) {
-    const Alignment alignment = motion::Align(first, motion::AlignmentPyramid(frames[index + 1]),
-                                              MotionModel::kTranslation, control);
-    if (alignment.agreement.IsConvincing()) {
-      result.shifts[index + 1] = {-alignment.map(0, 2), -alignment.map(1, 2)};
-    } else {
-      result.frame_weights[index + 1] = 0;
-    }
-  };
-  const int count = static_cast<int>(frames.size()) - 1;
-  const int batch = AlignedAtOnce(frames[0].extent(), count);
-  for (int start = 0; start < count; start += batch)
-    ParallelFor(std::min(batch, count - start), [&](int index) { align(start + index); });
-}
-
-// The frames as bands, in units of `sigma`, moved by whole pixels onto the first. That leaves
-// shifts of at most half a pixel.
+// The frames as bands, in units of `sigma`, with their pixels' weights. If they only shift, they
+// are moved by whole pixels onto the first, which leaves shifts of at most half a pixel.
 variational::Observed Stack(const std::vector<Image>& frames, const std::vector<Image>& known,
-                            const std::vector<double>& weights, double sigma,
-                            std::vector<Shift>& shifts) {
+                            double sigma, restoration::BurstMotion& burst) {
   const Extent extent = frames[0].extent();
   const int channels = frames[0].channels();
   const int count = static_cast<int>(frames.size());
@@ -64,13 +47,15 @@ variational::Observed Stack(const std::vector<Image>& frames, const std::vector<
                                  .channels = channels / masks};
   const cv::Rect whole(0, 0, extent.width, extent.height);
   ParallelFor(count, [&](int frame) {
-    const cv::Point moved(cvRound(shifts[frame].x), cvRound(shifts[frame].y));
-    shifts[frame] = {shifts[frame].x - moved.x, shifts[frame].y - moved.y};
+    Shift& shift = burst.shifts[frame];
+    const cv::Point moved =
+        burst.positions.empty() ? cv::Point(cvRound(shift.x), cvRound(shift.y)) : cv::Point();
+    shift = {shift.x - moved.x, shift.y - moved.y};
     const cv::Rect seen = whole & (whole + moved);
     if (seen.empty()) return;
     for (int mask = 0; mask < masks; ++mask) {
       cv::Mat own = AsMat(observed.weights, frame * masks + mask)(seen);
-      own = weights[frame];
+      AsMat(burst.fits, frame)(seen - moved).copyTo(own);
       if (!known.empty() && !known[frame].empty())
         cv::multiply(own, AsMat(known[frame], mask % known[frame].channels())(seen - moved), own);
     }
@@ -81,15 +66,39 @@ variational::Observed Stack(const std::vector<Image>& frames, const std::vector<
   return observed;
 }
 
+// Above 0 at the first frame's pixels that any frame shows. `positions` is as in BurstMotion.
+Image Seen(const Image& weights, int frames, const Image& positions) {
+  const int masks = weights.channels() / frames;
+  Image seen(weights.extent(), masks);
+  const auto nearest = [&](int row, int x, int channel, int own, int size) {
+    return positions.empty() ? own
+                             : cvRound(std::clamp<float>(positions.Row(row, channel)[x], 0,
+                                                         static_cast<float>(size - 1)));
+  };
+  for (int row = 0; row < seen.rows(); ++row) {
+    ThrowIfCancelled();
+    for (int band = 0; band < weights.channels(); ++band) {
+      const int frame = band / masks;
+      for (int x = 0; x < seen.width(); ++x)
+        seen.Row(nearest(row, x, 2 * frame + 1, row, seen.rows()),
+                 band % masks)[nearest(row, x, 2 * frame, x, seen.width())] +=
+            weights.Row(row, band)[x];
+    }
+  }
+  return seen;
+}
+
 // `noise` and `detail` are in the observation's units, and `density` is the number of observed
-// values for each unknown one. The constants were fitted on photographs.
+// values for each unknown one.
 void SetDefaults(double noise, double detail, double density, Effort effort,
                  restoration::Observation& observation) {
-  observation.tv_weight = 0.15 * noise * std::sqrt(density * noise / detail);
+  observation.tv_weight = kTvWeight * noise * std::sqrt(density * noise / detail);
   observation.edge = detail;
-  observation.block_lambda = 0.32 * noise * std::sqrt(std::min(1.0, density));
-  observation.schedule = {ByEffort(effort, 4, 8, 20), 5, 3.5 * std::sqrt(detail * noise),
-                          1.1 * noise};
+  observation.block_lambda = kBlockLambda * noise * std::sqrt(std::min(1.0, density));
+  observation.schedule = {.iterations = ByEffort(effort, 4, 8, 20),
+                          .gradient_steps = 5,
+                          .first_sigma = kFirstSigma * std::sqrt(detail * noise),
+                          .last_sigma = kLastSigma * noise};
 }
 
 // Each frame's mean squared misfit to a scene.
@@ -185,9 +194,6 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
     magnitude = std::max(magnitude, own);
   }
   SuperresResult result{.frame_weights = std::vector<double>(count, 1)};
-  for (const Shift& shift : options.shifts)
-    result.shifts.push_back({shift.x - options.shifts[0].x, shift.y - options.shifts[0].y});
-  if (result.shifts.empty()) EstimateShifts(frames, control, result);
 
   const Camera& camera = options.camera;
   const Space frame = Space::Of(frames[0]);
@@ -195,18 +201,18 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
                                             ? restoration::EstimateNoise(frames[0])
                                             : restoration::EstimateNoise(frames[0], known[0]);
   const double sigma = level.Usable(options.restoration.sigma, magnitude);
-  std::vector<Shift> fractions = result.shifts;
-  const auto fidelity = std::make_shared<variational::Fidelity>(
-      Stack(frames, known, result.frame_weights, sigma, fractions));
-  if (!known.empty()) {
-    const Image& weights = fidelity->weights();
-    result.seen = Image(frame.extent, weights.channels() / count);
-    for (int mask = 0; mask < weights.channels(); ++mask)
-      BlendChannel(weights, mask, kAdd, result.seen, mask % result.seen.channels());
-  }
+  restoration::BurstMotion burst =
+      restoration::FindBurstMotion(frames, known, options.shifts, sigma, control);
+  result.shifts = burst.shifts;
+  const auto fidelity = std::make_shared<variational::Fidelity>(Stack(frames, known, sigma, burst));
+  if (!known.empty()) result.seen = Seen(fidelity->weights(), count, burst.positions);
 
   restoration::Observation observation{.image_unit = sigma, .energy_unit = sigma * sigma};
-  observation.data = {restoration::Sampling(camera, fractions, frame), fidelity};
+  observation.data = {
+      burst.positions.empty()
+          ? restoration::Sampling(camera, burst.shifts, frame)
+          : restoration::WarpedSampling(camera, std::move(burst.positions), frame.channels),
+      fidelity};
   observation.corner = {camera.scale * camera.Margin(), camera.scale * camera.Margin()};
   observation.view = {camera.scale * frame.extent.width, camera.scale * frame.extent.height};
   observation.start =
@@ -214,7 +220,8 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
   Scale(observation.start, 1 / sigma);
   // What the model cannot explain, such as flicker or a blur that varies, counts as noise.
   const double misfit = count > 2 ? WeighFrames(observation, *fidelity, result.frame_weights) : 0;
-  const double noise = options.restoration.sigma ? 1 : std::max(1.0, 2.5 * misfit);
+  const double noise = options.restoration.sigma ? 1 : std::max(1.0, kNoisePerMisfit * misfit);
+  for (int index = 0; index < count; ++index) result.frame_weights[index] *= burst.shares[index];
   const double density = std::reduce(result.frame_weights.begin(), result.frame_weights.end()) /
                          (camera.scale * camera.scale);
   SetDefaults(noise, std::max(noise, level.detail / sigma / camera.scale), density,
@@ -229,11 +236,12 @@ double SuperresBytes(Space frame, int frames, const SuperresOptions& options, Me
   const restoration::ObservationSize size{
       {options.camera.Scene(frame.extent), frame.channels},
       {frame.extent, frames * frame.channels},
-      restoration::SamplingBytes(options.camera, frames, frame) +
+      std::max(restoration::SamplingBytes(options.camera, frames, frame),
+               restoration::WarpedSamplingBytes(options.camera, frames, frame)) +
+          Image::Bytes(frame.extent, frames) +
           Image::Bytes(frame.extent, (frames + 1) * frame.channels)};
-  return std::max(
-      restoration::RestoreBytes(size, options.restoration, method),
-      AlignedAtOnce(frame.extent, frames - 1) * motion::AlignBytes(frame.extent, frame.extent));
+  return std::max(restoration::RestoreBytes(size, options.restoration, method),
+                  restoration::BurstMotionBytes(frame, frames));
 }
 
 }  // namespace gibbs

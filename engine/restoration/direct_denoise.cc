@@ -17,6 +17,7 @@
 #include "engine/restoration/noise/noise_profile.h"
 #include "engine/restoration/noise/processed_noise.h"
 #include "engine/restoration/noise/spectrum_fit.h"
+#include "engine/restoration/restore.h"
 #include "engine/restoration/subsampling.h"
 #include "engine/variational/solvers/rof.h"
 
@@ -139,14 +140,9 @@ RestorationResult DenoiseByTv(const Image& noisy, float magnitude, const Denoise
   }
   // So small a weight moves no pixel by as much as single precision resolves.
   if (result.lambda <= std::max(1e-12 * magnitude, 1 / kMaxIntensity)) {
-    result.lambda = 0;
-    result.image = noisy.Clone();
-    result.summary.measurement.lower_bound = 0;
-    Stage stage(control, "primal-dual");
-    for (const int fraction : {0, 1})
-      stage.Report(fraction, result.summary.measurement,
-                   [&] { return Thumbnail(noisy, std::identity()); });
-    return result;
+    RestorationResult same = Unchanged(noisy, options, control);
+    same.sigma = result.sigma;
+    return same;
   }
   variational::PrimalDualTv solver(
       noisy, by_axis ? variational::TvNorm::kAnisotropic : variational::TvNorm::kIsotropic,

@@ -195,6 +195,19 @@ Measurement MeasureStartInBlocks(const Observation& observation,
   return FrameSplitting(energy, start, lambda, schedule, options.spacing).MeasureStart();
 }
 
+RestorationResult Unchanged(const Image& image, const RestorationOptions& options,
+                            RunControl& control) {
+  RestorationResult result{.image = image.Clone(),
+                           .edges = options.edges ? Image(image.extent(), 1) : Image()};
+  Transform(result.edges, [](float /*zero*/) { return 1.0F; });
+  result.summary.measurement.lower_bound = 0;
+  Stage stage(control, "unchanged");
+  for (const int fraction : {0, 1})
+    stage.Report(fraction, result.summary.measurement,
+                 [&] { return Thumbnail(image, std::identity()); });
+  return result;
+}
+
 double RestoreBytes(const ObservationSize& size, const RestorationOptions& options, Method method) {
   const Family family = TraitsOf(method.prior).family;
   const auto& [extent, channels] = size.unknown;

@@ -15,6 +15,10 @@ absl::StatusOr<RestorationResult> Restore(const Observation& observation,
 // The energy from which Restore starts with a block prior.
 Measurement MeasureStartInBlocks(const Observation& observation, const RestorationOptions& options);
 
+// The result of a job that finds nothing to undo, as one stage with an energy of 0.
+RestorationResult Unchanged(const Image& image, const RestorationOptions& options,
+                            RunControl& control);
+
 // An upper bound on the memory of the observation and of Restore.
 double RestoreBytes(const ObservationSize& size, const RestorationOptions& options, Method method);
 

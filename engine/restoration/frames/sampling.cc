@@ -58,8 +58,8 @@ class Polyphase final : public variational::LinearOperator {
   int scale_;
 };
 
-// The weight of each of the scene's pixels along an axis in a frame's first pixel: the pixel's
-// area, moved by cubic interpolation, and blurred.
+}  // namespace
+
 std::vector<double> Footprint(const Camera& camera, double shift) {
   const int size = camera.scale * (2 * camera.Margin() + 1);
   const int reach = static_cast<int>(3 * camera.blur);
@@ -75,8 +75,6 @@ std::vector<double> Footprint(const Camera& camera, double shift) {
   for (double& weight : weights) weight /= total;
   return weights;
 }
-
-}  // namespace
 
 variational::Operator Sampling(const Camera& camera, const std::vector<Shift>& shifts,
                                Space frame) {

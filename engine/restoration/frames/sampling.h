@@ -16,8 +16,8 @@ struct Shift {
 // How a camera samples a scene that is `scale` times finer than its pixels.
 struct Camera {
   int scale = 1;
-  double blur =
-      0;  // The optics' Gaussian deviation in the scene's pixels, beside the pixel's area.
+  // The optics' Gaussian deviation in the scene's pixels, beside the pixel's area.
+  double blur = 0;
 
   // The scene reaches this many of the frames' pixels beyond the first frame on each side.
   int Margin() const { return 1 + static_cast<int>(std::ceil((2 + 3 * blur) / scale)); }
@@ -26,6 +26,10 @@ struct Camera {
     return {scale * (frame.width + 2 * Margin()), scale * (frame.height + 2 * Margin())};
   }
 };
+
+// The weight of each of the scene's pixels along an axis in a frame's first pixel: the pixel's
+// area, moved by cubic interpolation, and blurred.
+std::vector<double> Footprint(const Camera& camera, double shift);
 
 // From the scene to frames with shifts of at most half a pixel. Frame f is band f of the result.
 variational::Operator Sampling(const Camera& camera, const std::vector<Shift>& shifts, Space frame);

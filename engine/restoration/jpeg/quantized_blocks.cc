@@ -11,28 +11,57 @@
 HWY_BEFORE_NAMESPACE();
 namespace gibbs::restoration::HWY_NAMESPACE {
 
-// Each lane takes one block of the row.
+namespace {
+
+using LaneColumns = std::array<std::array<float, kFloatLanes>, kBlockSide>;
+using Block = std::array<Line<kBlockSide>, kBlockSide>;
+
+// The horizontal DCT of `count` blocks of a row, each in one lane.
+HWY_INLINE void TransformAcross(const Image& image, int row, int first, int count, Block& block) {
+  LaneColumns columns{};
+  for (int y = 0; y < kBlockSide; ++y) {
+    const float* pixels = image.Row(kBlockSide * row + y) + kBlockSide * first;
+    for (int lane = 0; lane < count; ++lane) {
+      for (int x = 0; x < kBlockSide; ++x) columns[x][lane] = pixels[kBlockSide * lane + x];
+    }
+    for (int x = 0; x < kBlockSide; ++x) block[y][x] = Load(columns[x].data());
+    block[y] = Dct<kBlockSide>(block[y]);
+  }
+}
+
+HWY_INLINE Line<kBlockSide> TransformDown(const Block& block, int u) {
+  Line<kBlockSide> line;
+  for (int y = 0; y < kBlockSide; ++y) line[y] = block[y][u];
+  return Dct<kBlockSide>(line);
+}
+
+}  // namespace
+
+void QuantizeBlockRow(const Image& image, int row, QuantizedBlocks& blocks) {
+  constexpr hn::Rebind<int16_t, FloatTag> kLevels;
+  for (int first = 0; first < blocks.levels.width(); first += kFloatLanes) {
+    Block block;
+    TransformAcross(image, row, first, std::min(kFloatLanes, blocks.levels.width() - first), block);
+    for (int u = 0; u < kBlockSide; ++u) {
+      const Line<kBlockSide> line = TransformDown(block, u);
+      for (int v = 0, at = u; v < kBlockSide; ++v, at += kBlockSide)
+        hn::StoreU(hn::DemoteTo(kLevels, hn::NearestInt(line[v] / Splat(blocks.steps[at]))),
+                   kLevels, blocks.levels.Row(row, at) + first);
+    }
+  }
+}
+
 double MoveBlockRow(const QuantizedBlocks& blocks, LevelPull pull, int row, Image& image) {
   double total = 0;
   constexpr hn::Rebind<int16_t, FloatTag> kLevels;
   constexpr hn::Rebind<int32_t, FloatTag> kWide;
   for (int first = 0; first < blocks.levels.width(); first += kFloatLanes) {
     const int count = std::min(kFloatLanes, blocks.levels.width() - first);
-    std::array<Line<kBlockSide>, kBlockSide> block;
+    Block block;
+    TransformAcross(image, row, first, count, block);
     Floats squares = Splat(0);
-    std::array<std::array<float, kFloatLanes>, kBlockSide> columns{};
-    for (int y = 0; y < kBlockSide; ++y) {
-      const float* pixels = image.Row(kBlockSide * row + y) + kBlockSide * first;
-      for (int lane = 0; lane < count; ++lane) {
-        for (int x = 0; x < kBlockSide; ++x) columns[x][lane] = pixels[kBlockSide * lane + x];
-      }
-      for (int x = 0; x < kBlockSide; ++x) block[y][x] = Load(columns[x].data());
-      block[y] = Dct<kBlockSide>(block[y]);
-    }
     for (int u = 0; u < kBlockSide; ++u) {
-      Line<kBlockSide> line;
-      for (int y = 0; y < kBlockSide; ++y) line[y] = block[y][u];
-      line = Dct<kBlockSide>(line);
+      Line<kBlockSide> line = TransformDown(block, u);
       for (int v = 0; v < kBlockSide; ++v) {
         const float step = blocks.steps[kBlockSide * v + u];
         const auto stored = hn::LoadU(kLevels, blocks.levels.Row(row, kBlockSide * v + u) + first);
@@ -53,6 +82,7 @@ double MoveBlockRow(const QuantizedBlocks& blocks, LevelPull pull, int row, Imag
     }
     for (int y = 0; y < kBlockSide; ++y) {
       block[y] = InverseDct<kBlockSide>(block[y]);
+      LaneColumns columns;
       for (int x = 0; x < kBlockSide; ++x) Store(block[y][x], columns[x].data());
       float* pixels = image.Row(kBlockSide * row + y) + kBlockSide * first;
       for (int lane = 0; lane < count; ++lane) {
@@ -71,6 +101,16 @@ HWY_AFTER_NAMESPACE();
 namespace gibbs::restoration {
 
 HWY_EXPORT(MoveBlockRow);
+HWY_EXPORT(QuantizeBlockRow);
+
+QuantizedBlocks Quantize(const Image& plane, const std::array<float, kBlockSize>& steps) {
+  QuantizedBlocks blocks{{{plane.width() / kBlockSide, plane.rows() / kBlockSide}, kBlockSize},
+                         steps};
+  ForEachRow(blocks.levels.extent(), kBlockSize, [&](int row) {
+    HWY_DYNAMIC_DISPATCH(QuantizeBlockRow)(plane, row, blocks);
+  });
+  return blocks;
+}
 
 double MoveTowardsLevels(const QuantizedBlocks& blocks, LevelPull pull, Image& image) {
   return SumOverRows(blocks.levels.extent(), kBlockSize, 0.0, [&](int row, double& sum) {

@@ -21,6 +21,9 @@ struct LevelPull {
   float reach = 0.5F;
 };
 
+// The nearest levels of a plane of whole blocks.
+QuantizedBlocks Quantize(const Image& plane, const std::array<float, kBlockSize>& steps);
+
 // Changes `image`, of size blocks.pixels(). Returns the sum of the squared distances, in steps,
 // that its coefficients had.
 double MoveTowardsLevels(const QuantizedBlocks& blocks, LevelPull pull, Image& image);
