@@ -10,10 +10,12 @@
 #include "engine/restoration/blur/blind.h"
 #include "engine/restoration/blur/deconvolution.h"
 #include "engine/restoration/blur/kernel_repair.h"
+#include "engine/restoration/blur/model_error.h"
+#include "engine/restoration/blur/sharpness.h"
 #include "engine/restoration/inputs.h"
 #include "engine/restoration/method.h"
+#include "engine/restoration/noise/noise_profile.h"
 #include "engine/restoration/restore.h"
-#include "engine/restoration/tune.h"
 #include "engine/variational/operators/window.h"
 
 namespace gibbs {
@@ -22,7 +24,17 @@ namespace {
 constexpr int kMaxGridSide = 32;
 
 // An estimated kernel is inexact, which acts as noise of this share of the image's detail.
-const double kEstimationError = Tune("ke", 0.06);
+constexpr double kEstimationError = 0.06;
+// An estimate that leaves the gradients denser than this has mostly added ringing, and is dropped.
+// Where the edges were soft to begin with, some of that is only noise.
+constexpr double kGreatestDensityRatio = 0.99;
+constexpr double kGreatestDensityRatioIfSoft = 1.1;
+// So much of the white noise that stands in for a camera's processed noise is assumed here.
+constexpr double kProcessedShare = 0.25;
+// A kernel's errors are measured away from clipped lights, but have this many times the variance
+// beside them. Chosen by eye on night photographs.
+constexpr double kErrorBesideLights = 5;
+constexpr int kErrorWindow = 256;
 constexpr Extent kLargestEstimate{kMaxKernelSide, kMaxKernelSide};
 
 // Only photographs have a gamma. Trying it is cheap beside a colour or a large image.
@@ -34,6 +46,34 @@ bool MayHaveGamma(const Image& blurred, const restoration::BlurModel& model) {
       blurred.channels() == 1 && (model.exposure.white || extent.pixels() >= kLargeImage);
   return (grey || blurred.channels() == 3) && extent.depth == 1 &&
          std::min(extent.width, extent.height) >= kSmallestSide && UsualRange(blurred).least >= 0;
+}
+
+// The deviation of the noise together with what the model leaves out.
+double WithModelError(const Image& blurred, const Image& known,
+                      const restoration::BlurModel& model) {
+  const restoration::NoiseProfile profile = restoration::NoiseProfile::Of(blurred, known);
+  const double sigma =
+      std::max(model.noise.sigma, profile.processed ? kProcessedShare * profile.sigma : 0);
+  const Image& kernel = model.kernels[0];
+  const std::optional<float> white = model.exposure.white;
+  const int side = std::max({kErrorWindow, 3 * kernel.width(), 3 * kernel.rows()});
+  const double error = restoration::UnexplainedDeviation(
+      restoration::BusiestPart(blurred, side, white), kernel, white);
+  return std::sqrt(sigma * sigma +
+                   (white ? kErrorBesideLights : 1) * std::max(0.0, error * error - sigma * sigma));
+}
+
+bool IsSharper(const Image& result, const Image& blurred, double sigma) {
+  const bool soft = restoration::EdgeSteepness(blurred, sigma) < restoration::kSoftEdges;
+  return restoration::GradientDensity(result) <=
+         (soft ? kGreatestDensityRatioIfSoft : kGreatestDensityRatio) *
+             restoration::GradientDensity(blurred);
+}
+
+DeblurResult AsItIs(const Image& image, const RestorationOptions& options, RunControl& control) {
+  DeblurResult result{restoration::Unchanged(image, options, control), Image({1, 1}, 1)};
+  result.kernel.Row(0)[0] = 1;
+  return result;
 }
 
 // Side by side again.
@@ -105,6 +145,7 @@ absl::StatusOr<DeblurResult> Deblur(const Image& blurred, const KernelGrid& kern
                                .exposure = {gamma, restoration::FindClipping(blurred)},
                                .noise = restoration::EstimateNoise(blurred, known),
                                .magnitude = magnitude};
+  const double measured_sigma = model.noise.sigma;
   const bool blind = kernels.mosaic.empty();
   if (blind) {
     GIBBS_RETURN_IF_ERROR(CheckBlind(blurred.extent(), kernels.grid));
@@ -120,18 +161,19 @@ absl::StatusOr<DeblurResult> Deblur(const Image& blurred, const KernelGrid& kern
   } else {
     GIBBS_ASSIGN_OR_RETURN(model.kernels, Separate(kernels, blurred.extent()));
   }
+  if (blind && model.kernels[0].extent().pixels() == 1) return AsItIs(blurred, options, control);
   DeblurResult result{.kernel = Join(model.kernels, model.grid)};
-  if (blind && result.kernel.extent().pixels() == 1) {
-    static_cast<RestorationResult&>(result) = restoration::Unchanged(blurred, options, control);
-    return result;
-  }
   restoration::TrimKernels(model.kernels);
+  if (!options.sigma && model.kernels.size() == 1 && (blind || MayHaveGamma(blurred, model)))
+    model.noise.sigma = WithModelError(blurred, known, model);
   model.noise.sigma = model.noise.Usable(options.sigma, magnitude);
   if (!kernels.gamma && MayHaveGamma(blurred, model))
     model.exposure.gamma = restoration::ChooseGamma(blurred, model);
   result.gamma = model.exposure.gamma;
   GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
                          restoration::Deconvolve(blurred, known, model, options, method, control));
+  if (blind && !IsSharper(result.image, blurred, measured_sigma))
+    return AsItIs(blurred, options, control);
   return result;
 }
 

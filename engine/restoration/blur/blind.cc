@@ -11,41 +11,48 @@
 #include "engine/core/statistics.h"
 #include "engine/restoration/blur/kernel_fit.h"
 #include "engine/restoration/blur/kernel_shapes.h"
+#include "engine/restoration/blur/sharpness.h"
 #include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/subsampling.h"
-#include "engine/restoration/tune.h"
 
 namespace gibbs::restoration {
 namespace {
 
 constexpr double kLevelRatio = std::numbers::sqrt2;
 constexpr int kMostLevels = 9;  // A shake of 100 pixels is 6 at the coarsest.
+constexpr int kLastSharedLevel = 1;
 constexpr int kLargestWindow = 560;
 constexpr int kSmallestImage = 24;
 constexpr int kMaxRadius = kMaxKernelSide / 2;
 
 // For values from 0 to 1; fitted on the even half of Levin's shaken photographs.
-const int kCoarsestSide = Tune("small", 56);
-const double kCoarsestLambda = Tune("l0", 2.5e-3);
-const double kFinestLambda = Tune("l1", 4e-4);
-const double kLambdaPerVariance = Tune("lv", 3);  // Noise must not pass for edges.
-const float kLeastEdge = Tune("tau", 0.025);
-const int kMargin = Tune("margin", 5);  // By which the kernel may grow at each level.
+constexpr int kCoarsestSide = 56;
+constexpr double kCoarsestLambda = 2.5e-3;
+constexpr double kFinestLambda = 4e-4;
+constexpr double kLambdaPerVariance = 3;  // Noise must not pass for edges.
+constexpr float kLeastEdge = 0.025F;
+constexpr int kMargin = 5;  // By which the kernel may grow at each level.
+constexpr int kRounds = 5;
+constexpr int kRoundsSaved = 2;  // At the finest level, which changes the kernel least.
 // The weight that ties the cartoon to its kept gradients rises by this factor, up to the last.
-const double kTieGrowth = Tune("rate", 3);
-const double kLastTie = Tune("tie", 30);
-// A cartoon is sharper than any photograph, so sharp ones get kernels of up to this spread.
-const double kSharpSpread = Tune("sharp", 1.3);
+constexpr double kTieGrowth = 3;
+constexpr double kLastTie = 30;
+
+// A cartoon is sharper than any photograph, so sharp ones get small kernels too. A kernel's spread
+// must exceed the first of these if the edges are soft, and else the second.
+constexpr double kLeastSpread = 1.35;
+constexpr double kLeastSpreadIfCrisp = 2.2;
 
 // One level of the pyramid, which stays the same while the kernel and the cartoon change.
 class Level {
  public:
   // `usable` is 0 where the picture is clipped.
-  Level(const Plane& picture, const cv::Mat& usable, cv::Size kernel, double lambda)
+  Level(const Plane& picture, const cv::Mat& usable, const Plane& kernel, double lambda)
       : picture_(picture),
+        kernel_(kernel),
         area_({}, picture.size()),
         lambda_(lambda),
-        size_(FastSize(picture.cols + kernel.width), FastSize(picture.rows + kernel.height)),
+        size_(FastSize(picture.cols + kernel.cols), FastSize(picture.rows + kernel.rows)),
         padded_(MadePeriodic(picture, size_)),
         spectrum_(Dft(padded_)),
         cartoon_(padded_),
@@ -54,15 +61,15 @@ class Level {
         ignored_(size_, CV_8U, 255) {
     // Edges near the border or a clipped light have a blur that is partly unseen.
     cv::Mat unusable;
-    cv::dilate(usable == 0, unusable, cv::Mat::ones(kernel / 2 + cv::Size(1, 1), CV_8U));
-    const cv::Point border(kernel.width / 4, kernel.height / 4);
+    cv::dilate(usable == 0, unusable, cv::Mat::ones(kernel.size() / 2 + cv::Size(1, 1), CV_8U));
+    const cv::Point border(kernel.cols / 4, kernel.rows / 4);
     const cv::Rect inner(border, area_.br() - border);
     unusable(inner).copyTo(ignored_(inner));
   }
 
   // One round of both halves.
-  Plane Alternate(const Plane& kernel) {
-    const Plane blur = Dft(Wrapped(kernel, size_));
+  void Alternate() {
+    const Plane blur = Dft(Wrapped(kernel_, size_));
     const Plane gain = SquaredSizes(blur);
     const Plane data = Product(spectrum_, blur, true);
     Plane cartoon_spectrum;
@@ -85,20 +92,22 @@ class Level {
     Gradient edges(cartoon_, kLeastEdge * kLeastEdge);
     edges.x.setTo(0, ignored_);
     edges.y.setTo(0, ignored_);
-    return FitKernel(edges, spectrum_, kernel);
+    kernel_ = FitKernel(edges, spectrum_, kernel_);
   }
 
-  Measurement Measure(const Plane& kernel) const {
-    const Plane predicted = InverseDft(Product(Dft(cartoon_), Dft(Wrapped(kernel, size_))));
+  Measurement Measure() const {
+    const Plane predicted = InverseDft(Product(Dft(cartoon_), Dft(Wrapped(kernel_, size_))));
     const Gradient steps(cartoon_, static_cast<float>(lambda_ / kLastTie));
     return {cv::norm(predicted(area_), picture_, cv::NORM_L2SQR) / 2,
             lambda_ * cv::countNonZero((steps.x(area_) != 0) | (steps.y(area_) != 0)) / 2};
   }
 
+  const Plane& kernel() const { return kernel_; }
   Plane cartoon() const { return cartoon_(area_); }
 
  private:
   Plane picture_;
+  Plane kernel_;
   cv::Rect area_;
   double lambda_;
   cv::Size size_;
@@ -158,31 +167,38 @@ Image EstimateKernel(const Image& blurred, std::optional<float> white, Effort ef
   const double span = range.greatest - range.least;
   if (side < kSmallestImage || !(span > 1e-30)) return ToImage(Plane(1, 1, 1.0F));
   const double noise = EstimateNoise(grey).sigma / span;
+  const double steepness = EdgeSteepness(grey, noise * span);
+  if (steepness >= kSharpEdges) return ToImage(Plane(1, 1, 1.0F));
   const Point centre = std::max(grey.width(), grey.rows()) > kLargestWindow
                            ? BusiestPlace(grey, kLargestWindow, white)
                            : Point();
   const int levels =
       std::clamp(1 + static_cast<int>(std::log(1.0 * side / kCoarsestSide) / std::log(kLevelRatio)),
                  1, kMostLevels);
-  const int rounds = ByEffort<int>(effort, 3, Tune("its", 5), 10);
+  const int usual_rounds = ByEffort(effort, 3, kRounds, 10);
 
-  Plane kernel = Plane({3, 3}, {1, 2, 1, 2, 4, 2, 1, 2, 1}) / 16;
-  for (int level = levels - 1; level >= 0; --level) {
-    if (level < levels - 1) kernel = EnlargedKernel(kernel, kLevelRatio);
+  // The energy has local minima, so a second search starts one level coarser. The better goes on
+  // alone to the finest levels.
+  std::vector<Plane> kernels;
+  const int searches = effort == Effort::kFast ? 1 : 2;
+  for (int level = levels + searches - 2; level >= 0; --level) {
+    for (Plane& kernel : kernels) kernel = EnlargedKernel(kernel, kLevelRatio);
+    if (level >= levels - 1) kernels.emplace_back(Plane({3, 3}, {1, 2, 1, 2, 4, 2, 1, 2, 1}) / 16);
     if (control.Interruption()) continue;
     const double reduction = std::pow(kLevelRatio, level);
     const Plane window = Reduced(grey, centre, reduction);
     // Far beyond the usual range, one pixel would outweigh all edges.
     const Plane picture = cv::min(cv::max((window - range.least) / span, -1), 3);
+    const cv::Mat usable = window < 0.98 * white.value_or(std::numeric_limits<float>::max());
     const int radius = std::min(std::max(4, std::min(picture.cols, picture.rows) / 7),
                                 static_cast<int>(kMaxRadius / reduction) + 2);
-    kernel = Recentred(kernel, kMargin, radius);
     const double lambda = std::max(
-        kFinestLambda *
-            std::pow(kCoarsestLambda / kFinestLambda, level / std::max(1.0, levels - 1.0)),
+        kFinestLambda * std::pow(kCoarsestLambda / kFinestLambda,
+                                 std::min(1.0, level / std::max(1.0, levels - 1.0))),
         std::min(kCoarsestLambda * 4, kLambdaPerVariance * std::pow(noise / reduction, 2)));
-    Level solver(picture, window < 0.98 * white.value_or(std::numeric_limits<float>::max()),
-                 kernel.size(), lambda);
+    std::vector<Level> solvers;
+    for (const Plane& kernel : kernels)
+      solvers.emplace_back(picture, usable, Recentred(kernel, kMargin, radius), lambda);
 
     // Each level has twice the pixels of the last, until the window is full.
     const JobShare share(control, std::max(1.0 / (2 * std::pow(2, level) - 1),
@@ -190,23 +206,32 @@ Image EstimateKernel(const Image& blurred, std::optional<float> white, Effort ef
     Stage stage(control, "kernel");
     const auto report = [&](double fraction) {
       if (!control.observed()) return;
-      stage.Report(fraction, solver.Measure(kernel), [&] {
-        return Thumbnail(ToImage(solver.cartoon() * span + range.least), std::identity());
+      Measurement energy;
+      for (const Level& solver : solvers) energy.AddEnergy(solver.Measure());
+      stage.Report(fraction, energy, [&] {
+        return Thumbnail(ToImage(solvers[0].cartoon() * span + range.least), std::identity());
       });
     };
     report(0);
-    for (int round = 0; round < rounds; ++round) kernel = solver.Alternate(kernel);
+    const int rounds = level > 0 ? usual_rounds : usual_rounds - kRoundsSaved;
+    ParallelFor(static_cast<int>(solvers.size()), [&](int search) {
+      for (int round = 0; round < rounds; ++round) solvers[search].Alternate();
+      kernels[search] = solvers[search].kernel();
+    });
     control.AddIterations(rounds);
     report(1);
+    if (level <= kLastSharedLevel && solvers.size() > 1)
+      kernels = {
+          solvers[solvers[0].Measure().energy() < solvers[1].Measure().energy() ? 0 : 1].kernel()};
   }
-  if (Tune("debug", 0))
-    fprintf(stderr, "spread %.2f peak %.2f", SpreadOf(kernel), cv::norm(kernel, cv::NORM_INF));
-  return ToImage(SpreadOf(kernel) > kSharpSpread ? Recentred(kernel, 0, kMaxRadius)
-                                                 : Plane(1, 1, 1.0F));
+  const Plane& kernel = kernels[0];
+  return ToImage(SpreadOf(kernel) > (steepness < kSoftEdges ? kLeastSpread : kLeastSpreadIfCrisp)
+                     ? Recentred(kernel, 0, kMaxRadius)
+                     : Plane(1, 1, 1.0F));
 }
 
 double EstimateKernelBytes(Extent extent) {
-  constexpr int kPlanes = 24;
+  constexpr int kPlanes = 48;
   const auto padded = [](int size) { return 3 * std::min(size, kLargestWindow) / 2 + 32; };
   return 2 * Image::Bytes(extent, 1) +
          Image::Bytes({padded(extent.width), padded(extent.height)}, kPlanes);

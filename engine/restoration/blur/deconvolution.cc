@@ -7,7 +7,6 @@
 #include "engine/restoration/blur/blind.h"
 #include "engine/restoration/blur/kernel_repair.h"
 #include "engine/restoration/restore.h"
-#include "engine/restoration/tune.h"
 #include "engine/variational/operators/blur.h"
 #include "engine/variational/operators/window.h"
 
@@ -33,11 +32,11 @@ Observation Observe(const Image& blurred, const Image& known, const BlurModel& m
       variational::Cut(values, {-x, -y, -z}, variational::Grown(blurred.extent(), kernel));
   const variational::Operator blur =
       variational::VaryingBlur(model.kernels, model.grid, Space::Of(blurred));
-  const Image light =
-      sketched && model.kernels.size() == 1 ? SketchKernel(model.kernels[0]) : Image();
-  const variational::Operator sketch =
-      light.empty() ? nullptr : variational::Blur(light, Space::Of(blurred));
   if (model.exposure.IsLinear()) {
+    const Image light =
+        sketched && model.kernels.size() == 1 ? SketchKernel(model.kernels[0]) : Image();
+    const variational::Operator sketch =
+        light.empty() ? nullptr : variational::Blur(light, Space::Of(blurred));
     observation.data = {blur, GaussianFidelity(std::move(values), known.Clone()), sketch};
     return observation;
   }
@@ -45,10 +44,10 @@ Observation Observe(const Image& blurred, const Image& known, const BlurModel& m
   if (exposure.white) exposure.white = *exposure.white / sigma;
   const auto exposed = std::make_shared<ExposedBlur>(blur, exposure, model.magnitude / sigma,
                                                      std::move(values), known.Clone());
-  observation.data = exposed->Linearized(Tune("sk", 0) ? sketch : nullptr);
+  observation.data = exposed->Linearized();
   observation.data.nonlinear = exposed;
-  observation.schedule.iterations = Tune("ni", 1.5) * observation.schedule.iterations;
-  observation.schedule.first_sigma *= Tune("fs", 1);
+  observation.schedule.iterations +=
+      observation.schedule.iterations / 2;  // For the weights to settle.
   return observation;
 }
 
@@ -60,7 +59,7 @@ absl::StatusOr<RestorationResult> DeconvolveWhole(const Image& blurred, const Im
   Observation observation = Observe(blurred, known, model, options.effort, in_blocks);
   const auto exposed = std::static_pointer_cast<ExposedBlur>(observation.data.nonlinear);
   if (model.exposure.white && !control.Interruption())
-    exposed->FindLights(ByEffort<int>(options.effort, 8, Tune("rl", 16), 40), observation.start);
+    exposed->FindLights(ByEffort(options.effort, 8, 16, 40), observation.start);
   if (exposed && !in_blocks) {
     // Other priors take the data term as it is linearised at the block prior's result.
     const JobShare share(control, 0.3);
@@ -151,17 +150,23 @@ absl::StatusOr<RestorationResult> Deconvolve(const Image& blurred, const Image& 
   return result;
 }
 
-double ChooseGamma(const Image& blurred, const BlurModel& model) {
-  constexpr double kPhotographs = 2.2;
-  const int side = std::max<int>(Tune("gs", 128), 3 * model.kernels[0].width());
+Image BusiestPart(const Image& blurred, int side, std::optional<float> white) {
   const Extent size{std::min(side, blurred.width()), std::min(side, blurred.rows())};
   const Image grey = Brightness(blurred);
-  const Point centre = BusiestPlace(grey, side, model.exposure.white);
-  const Image part =
-      variational::Cut(grey,
-                       {std::clamp(centre.x - side / 2, 0, blurred.width() - size.width),
-                        std::clamp(centre.y - side / 2, 0, blurred.rows() - size.height)},
-                       size);
+  const Point centre = BusiestPlace(grey, side, white);
+  return variational::Cut(grey,
+                          {std::clamp(centre.x - side / 2, 0, blurred.width() - size.width),
+                           std::clamp(centre.y - side / 2, 0, blurred.rows() - size.height)},
+                          size);
+}
+
+double ChooseGamma(const Image& blurred, const BlurModel& model) {
+  constexpr double kPhotographs = 2.2;
+  // Linear images cost a fifth more or worse under that gamma, so a draw goes to the photograph.
+  constexpr double kLeeway = 1.02;
+  constexpr int kLeastSide = 128;
+  const Image part = BusiestPart(blurred, std::max(kLeastSide, 3 * model.kernels[0].width()),
+                                 model.exposure.white);
   std::array<double, 2> energies{};
   ParallelFor(2, [&](int index) {
     BlurModel trial{.exposure = {index == 0 ? 1 : kPhotographs,
@@ -175,8 +180,7 @@ double ChooseGamma(const Image& blurred, const BlurModel& model) {
             .value()
             .summary.measurement.energy();
   });
-  if (Tune("debug", 0)) fprintf(stderr, " gamma ratio %.3f", energies[1] / energies[0]);
-  return energies[1] < Tune("gr", 0.99) * energies[0] ? kPhotographs : 1;
+  return energies[1] < kLeeway * energies[0] ? kPhotographs : 1;
 }
 
 double DeconvolveBytes(Space observed, Extent kernel, Extent grid,

@@ -24,6 +24,9 @@ absl::StatusOr<RestorationResult> Deconvolve(const Image& blurred, const Image& 
                                              const RestorationOptions& options, Method method,
                                              RunControl& control);
 
+// The brightness of the part of a flat image that has the most edges, up to `side` pixels a side.
+Image BusiestPart(const Image& blurred, int side, std::optional<float> white);
+
 // 1 or the 2.2 of photographs: the one under which a busy part of the image reaches the lower
 // energy.
 double ChooseGamma(const Image& blurred, const BlurModel& model);

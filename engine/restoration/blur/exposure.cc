@@ -8,7 +8,6 @@
 
 #include "engine/core/magnitude.h"
 #include "engine/restoration/observation.h"
-#include "engine/restoration/tune.h"
 #include "engine/variational/operators/diagonal.h"
 #include "engine/variational/penalties/group_penalty.h"
 
@@ -16,15 +15,18 @@ namespace gibbs::restoration {
 namespace {
 
 // Below this share of the brightest, values count as proportional to light, as in sRGB.
-const float kToe = Tune("toe", 0.08);
+constexpr float kToe = 0.08F;
 // Noise that was added after clipping leaves values this many deviations below white.
 constexpr float kClippedWithin = 3;
 // Fitted on photographs with lights, under measured shake.
-const float kOutlierMisfit = Tune("c", 3);  // c.
+constexpr float kOutlierMisfit = 3;  // c.
 // A place is taken for a light at first if this share of its blur is clipped, and gets so much
 // light.
-const float kClippedShare = Tune("cs", 0.9);
-const float kFirstLight = Tune("fl", 8);
+constexpr float kClippedShare = 0.9F;
+constexpr float kFirstLight = 3;
+
+// The iteration's result is taken where this share of the blur is clipped.
+constexpr float kTouchedShare = 0.05F;
 
 // Calls `use(a, b, row, channel)` with the rows of two images of one size.
 template <class Use>
@@ -78,13 +80,10 @@ ExposedBlur::ExposedBlur(variational::Operator blur, Exposure exposure, float br
       before_(std::make_shared<Image>(blur_->domain().Zeros())),
       after_(std::make_shared<Image>(blur_->range().Zeros())) {}
 
-variational::Term ExposedBlur::Linearized(const variational::Operator& sketch) const {
-  const auto between_factors = [&](const variational::Operator& blur) {
-    return gamma_ == 1 || !blur ? blur
-                                : Compose(variational::Diagonal(after_),
-                                          Compose(blur, variational::Diagonal(before_)));
-  };
-  return {between_factors(blur_), fidelity_, between_factors(sketch)};
+variational::Term ExposedBlur::Linearized() const {
+  if (gamma_ == 1) return {blur_, fidelity_};
+  return {Compose(variational::Diagonal(after_), Compose(blur_, variational::Diagonal(before_))),
+          fidelity_};
 }
 
 Image ExposedBlur::Predict(const Image& u, Image& before, Image& after) const {
@@ -140,13 +139,15 @@ double ExposedBlur::Value(const Image& u) const {
 void ExposedBlur::FindLights(int iterations, Image& u) const {
   // Light counts in whites here.
   constexpr float kDark = 1e-3F;
+  static constexpr float kGreatestChange = 5;
   const float limit = std::pow(clipped_ / brightest_, gamma_);
   const Image seen = variational::Powers(fidelity_->observed().values, brightest_, kDark, gamma_);
   Image light = variational::Powers(u, brightest_, kDark, gamma_);
   Image ratios = seen.Clone();
   Transform(ratios, [=](float own) { return own >= limit ? 1.0F : 0.0F; });
-  Image factors = blur_->Adjoint(ratios);
-  Combine(light, factors,
+  const Image shares = blur_->Adjoint(ratios);
+  Image factors = Space::Of(u).Zeros();
+  Combine(light, shares,
           [](float own, float share) { return share >= kClippedShare ? kFirstLight : own; });
   for (int iteration = 0; iteration < iterations; ++iteration) {
     blur_->Apply(light, {}, ratios);
@@ -155,12 +156,18 @@ void ExposedBlur::FindLights(int iterations, Image& u) const {
       return own >= limit ? std::max(excess, 0.0F) : excess;
     });
     blur_->ApplyAdjoint(ratios, {}, factors);
-    Combine(light, factors, [g = (float)Tune("acc", 1)](float own, float factor) {
-      return own * std::clamp(1 + g * factor, 0.2F, 5.0F);
+    Combine(light, factors, [](float own, float factor) {
+      return own * std::clamp(1 + factor, 1 / kGreatestChange, kGreatestChange);
     });
   }
-  u = variational::Powers(light, 1, kDark * kDark, 1 / gamma_);
-  Scale(u, brightest_);
+  // Elsewhere the iteration has only added noise.
+  Image values = variational::Powers(light, 1, kDark * kDark, 1 / gamma_);
+  Scale(values, brightest_);
+  BlendInto(u, kSubtract, values);
+  Combine(values, shares, [](float change, float share) {
+    return change * std::clamp(share / kTouchedShare, 0.0F, 1.0F);
+  });
+  BlendInto(values, kAdd, u);
 }
 
 }  // namespace gibbs::restoration

@@ -33,8 +33,8 @@ class ExposedBlur final : public variational::NonlinearTerm {
   ExposedBlur(variational::Operator blur, Exposure exposure, float brightest, Image observed,
               Image known);
 
-  // The present weighted least squares. `sketch`, unless null, is near the blur but cheaper.
-  variational::Term Linearized(const variational::Operator& sketch) const;
+  // The present weighted least squares.
+  variational::Term Linearized() const;
 
   void LinearizeAt(const Image& u, double roughness) override;
   double Value(const Image& u) const override;
@@ -44,7 +44,7 @@ class ExposedBlur final : public variational::NonlinearTerm {
   void FindLights(int iterations, Image& u) const;
 
   // Beyond its arguments, for an unknown of this size.
-  static double Bytes(Space unknown) { return 8 * unknown.Bytes(); }
+  static double Bytes(Space unknown) { return 10 * unknown.Bytes(); }
 
  private:
   // Returns F(u) before clipping, and the factors before and after the blur that make it J u.

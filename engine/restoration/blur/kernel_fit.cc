@@ -7,17 +7,15 @@
 #include <utility>
 #include <vector>
 
-#include "engine/restoration/tune.h"
-
 namespace gibbs::restoration {
 namespace {
 
 // Fitted on the even half of Levin's shaken photographs.
-const double kRidge = Tune("ridge", 0.05);         // Of the edges' sum of squares.
-const double kFaintShare = Tune("faint", 0.03);    // Of the largest entry.
-const double kIslandShare = Tune("island", 0.02);  // Of the sum.
+constexpr double kRidge = 0.05;        // Of the edges' sum of squares.
+constexpr double kFaintShare = 0.03;   // Of the largest entry.
+constexpr double kIslandShare = 0.02;  // Of the sum.
 constexpr int kRounds = 2;
-const int kGradientSteps = Tune("cg", 8);
+constexpr int kGradientSteps = 8;
 
 Plane Impulse() { return Plane(1, 1, 1.0F); }
 

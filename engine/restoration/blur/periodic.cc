@@ -1,35 +1,29 @@
 #include "engine/restoration/blur/periodic.h"
 
+#include <array>
+#include <cmath>
+
 namespace gibbs::restoration {
 
-Plane Dft(const Plane& plane) {
-  Plane spectrum;
-  cv::dft(plane, spectrum);
-  return spectrum;
-}
-
-Plane InverseDft(const Plane& spectrum) {
-  Plane plane;
-  cv::dft(spectrum, plane, cv::DFT_INVERSE | cv::DFT_SCALE | cv::DFT_REAL_OUTPUT);
-  return plane;
-}
-
 Plane Product(const Plane& a, const Plane& b, bool conjugate) {
-  Plane product;
-  cv::mulSpectrums(a, b, product, 0, conjugate);
+  Plane product(a.size());
+  const int half = a.rows / 2;
+  const float sign = conjugate ? -1 : 1;
+  for (int y = 0; y < half; ++y) {
+    const std::array rows = {a[y], a[half + y], b[y], b[half + y]};
+    float* __restrict real = product[y];
+    float* __restrict imaginary = product[half + y];
+    for (int x = 0, width = a.cols; x < width; ++x) {
+      real[x] = rows[0][x] * rows[2][x] - sign * rows[1][x] * rows[3][x];
+      imaginary[x] = rows[1][x] * rows[2][x] + sign * rows[0][x] * rows[3][x];
+    }
+  }
   return product;
 }
 
-// The first and last columns hold their pairs of parts one above the other, and the rest side by
-// side.
 Plane SquaredSizes(const Plane& spectrum) {
   Plane squares = Product(spectrum, spectrum, true);
-  for (int y = 0; y < squares.rows; ++y) {
-    float* row = squares[y];
-    for (int x = 2; x < squares.cols - 1; x += 2) row[x] = row[x - 1];
-    if (y == 0 || y % 2 == 1) continue;
-    for (const int x : {0, squares.cols - 1}) row[x] = squares(y - 1, x);
-  }
+  squares.rowRange(0, squares.rows / 2).copyTo(squares.rowRange(squares.rows / 2, squares.rows));
   return squares;
 }
 

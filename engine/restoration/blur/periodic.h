@@ -1,18 +1,11 @@
 #pragma once
 
-#include <opencv2/core.hpp>
+#include "engine/restoration/blur/real_dft.h"
 
 namespace gibbs::restoration {
 
-// Arithmetic on periodic real planes of even size, whose spectra are in OpenCV's packed layout.
+// Arithmetic on periodic real planes and their spectra.
 
-using Plane = cv::Mat_<float>;
-
-// An even size of at least `least` that the DFT is fast for.
-inline int FastSize(int least) { return 2 * cv::getOptimalDFTSize((least + 1) / 2); }
-
-Plane Dft(const Plane& plane);
-Plane InverseDft(const Plane& spectrum);
 // a b, or a times the conjugate of b.
 Plane Product(const Plane& a, const Plane& b, bool conjugate = false);
 // |spectrum|^2 in the places of both the real and the imaginary parts, so that it can divide

@@ -13,21 +13,20 @@
 #include "engine/core/statistics.h"
 #include "engine/motion/alignment.h"
 #include "engine/motion/warping.h"
-#include "engine/restoration/tune.h"
 
 namespace gibbs::restoration {
 namespace {
 
 // A homography must leave less than this share of a shift's misfit to be worth its six more
 // numbers.
-const double kBetterMisfit = Tune("bm", 0.85);
+constexpr double kBetterMisfit = 0.85;
 // Frames are compared after smoothing, which removes most of their aliasing. They may then differ
 // by this many times the variance of their noise, and by what a shift of so many pixels would make.
-const double kSmoothing = Tune("sm", 1);
-const double kNoiseAllowance = Tune("na", 4);
-const double kShiftAllowance = Tune("sa", 0.25);
+constexpr double kSmoothing = 1;
+constexpr double kNoiseAllowance = 4;
+constexpr double kShiftAllowance = 0.25;
 // Flow is tried if this share of the overlap does not fit.
-const double kShareForFlow = Tune("sf", 0.06);
+constexpr double kShareForFlow = 0.06;
 constexpr int kSmallestSideForFlow = 32;
 constexpr double kFlowLambda = 1.3;
 

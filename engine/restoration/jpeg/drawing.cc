@@ -5,7 +5,6 @@
 
 #include "engine/restoration/blocks/components.h"
 #include "engine/restoration/noise/cells.h"
-#include "engine/restoration/tune.h"
 
 namespace gibbs::restoration {
 namespace {
@@ -14,7 +13,7 @@ namespace {
 constexpr float kBlankVariance = 0.5F;
 constexpr float kEdgeVariance = 200;
 constexpr double kLeastBlankShare = 0.2;
-const double kLeastEdgesForEachOther = Tune("dr", 2.5);
+constexpr double kLeastEdgesForEachOther = 2.5;
 
 bool HasTwoKinds(const std::vector<float>& variances) {
   const auto blank = static_cast<double>(
@@ -22,8 +21,6 @@ bool HasTwoKinds(const std::vector<float>& variances) {
   const auto edges = static_cast<double>(
       std::ranges::count_if(variances, [](float own) { return own > kEdgeVariance; }));
   const auto all = static_cast<double>(variances.size());
-  if (Tune("debug", 0))
-    fprintf(stderr, "blank %.2f ratio %.1f", blank / all, edges / (all - blank - edges + 1e-9));
   return blank >= kLeastBlankShare * all && edges > kLeastEdgesForEachOther * (all - blank - edges);
 }
 
