@@ -5,6 +5,7 @@ import sys
 import gibbs
 import numpy as np
 from PIL import Image, ImageDraw
+from scipy.ndimage import gaussian_filter
 from scipy.signal import convolve2d
 from skimage import data
 
@@ -16,8 +17,14 @@ def spoil(clean: np.ndarray, sigma: float) -> np.ndarray:
     return np.clip(np.rint(clean + noise), 0, 255).astype(np.uint8)
 
 
+def with_grain(clean: np.ndarray) -> np.ndarray:
+    """Noise that is correlated between neighbours, as a camera's is."""
+    noise = gaussian_filter(np.random.default_rng(0).normal(0, 45, clean.shape), (0.7, 0.7, 0))
+    return spoil(clean + noise, 0)
+
+
 def main() -> None:
-    noisy = spoil(data.astronaut()[20:240, 115:335], 25)
+    noisy = with_grain(data.astronaut()[20:240, 115:335])
     kernel = np.eye(9) / 9
     blurred = spoil(convolve2d(data.camera(), kernel, "same")[70:290, 140:360], 1.5)
     jpeg = io.BytesIO()
@@ -26,8 +33,8 @@ def main() -> None:
     tissue = data.immunohistochemistry()[:440:2, :440:2]
     overlay = gibbs.label(tissue, classes=3, outputs=["overlay"]).outputs["overlay"]
     mask = gibbs.grabcut(coffee, box=(40, 5, 182, 172))
-    pairs = {"denoise": (noisy, gibbs.denoise(noisy, effort="best")),
-             "deblur": (blurred, gibbs.deblur(blurred, kernel, effort="best")),
+    pairs = {"denoise": (noisy, gibbs.denoise(noisy)),
+             "deblur, no kernel given": (blurred, gibbs.deblur(blurred)),
              "dejpeg": (np.asarray(Image.open(jpeg)), gibbs.dejpeg(jpeg.getvalue())),
              "label": (tissue, overlay),
              "grabcut": (coffee, np.where(mask[..., None], coffee, 64).astype(np.uint8))}

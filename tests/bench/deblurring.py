@@ -6,7 +6,7 @@ import numpy as np
 from scipy.signal import fftconvolve
 from skimage.restoration import richardson_lucy
 
-from harness import Bench, heading, psnr, speed_row, timed, to_bytes, verdict
+from harness import Bench, heading, psnr, speed_row, speed_verdict, timed, to_bytes, verdict
 
 
 def deblurring(bench: Bench) -> None:
@@ -32,5 +32,8 @@ def deblurring(bench: Bench) -> None:
                      psnr(255 * theirs[margin:-margin, margin:-margin], centre)))
     solve, command, peer, ours, peers = np.mean(rows, axis=0)
     ratio = speed_row("mean", solve, command, peer, f"{ours:.2f} dB, peer's {peers:.2f} dB")
-    verdict("speed", ratio, least=5)
+    speed_verdict("speed", ratio, least=5)
     verdict("dB", ours, least=30)
+
+
+SUITES = (deblurring,)

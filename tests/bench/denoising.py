@@ -2,7 +2,7 @@
 import cv2
 import numpy as np
 
-from harness import Bench, heading, median_timed, psnr, speed_row, to_bytes, verdict
+from harness import Bench, heading, median_timed, psnr, speed_row, speed_verdict, to_bytes, verdict
 
 SETTINGS = {"default": ["--effort", "default"], "fast": ["--effort", "fast"],
             "best": ["--effort", "best"], "tv": ["--prior", "tv"]}
@@ -26,6 +26,9 @@ def denoising(bench: Bench) -> None:
         solve, command, peer, ours, peers = np.mean(values, axis=0)
         ratio = speed_row(name, solve, command, peer, f"{ours:.2f} dB, peer's {peers:.2f} dB")
         results[name] = ratio, ours
-    verdict("default, speed", results["default"][0], least=2)
+    speed_verdict("default, speed", results["default"][0], least=2)
     verdict("default, dB", results["default"][1], least=29.2)
     verdict("best, dB", results["best"][1], least=29.7)
+
+
+SUITES = (denoising,)

@@ -5,7 +5,7 @@ from scipy import ndimage
 from skimage.data import shepp_logan_phantom
 from skimage.transform import iradon_sart, radon, resize
 
-from harness import Bench, heading, psnr, speed_row, timed, to_bytes, verdict
+from harness import Bench, heading, psnr, speed_row, speed_verdict, timed, to_bytes, verdict
 
 
 def superresolution(bench: Bench) -> None:
@@ -31,7 +31,7 @@ def superresolution(bench: Bench) -> None:
         rows.append((run.solve_seconds, run.command_seconds, deblur, ours, psnr(cubic, clean)))
     solve, command, deblur, ours, peers = np.mean(rows, axis=0)
     ratio = speed_row("mean", solve, command, deblur, f"{ours:.2f} dB, bicubic's {peers:.2f} dB")
-    verdict("time against deblurring's", 1 / ratio, most=3)
+    speed_verdict("time against deblurring's", 1 / ratio, most=3)
     verdict("dB over bicubic", ours - peers, least=3)
 
 
@@ -55,5 +55,8 @@ def tomography(bench: Bench) -> None:
                    for image in (np.load("out.npy"), theirs))
     ratio = speed_row("phantom", run.solve_seconds, run.command_seconds, seconds,
                       f"{ours:.2f} dB, peer's {peers:.2f} dB")
-    verdict("speed", ratio, least=10)
+    speed_verdict("speed", ratio, least=10)
     verdict("dB over SART", ours - peers, least=4)
+
+
+SUITES = (superresolution, tomography)

@@ -4,7 +4,7 @@ import subprocess
 import cv2
 import numpy as np
 
-from harness import Bench, heading, median_timed, speed_row, verdict
+from harness import Bench, heading, median_timed, speed_row, speed_verdict, verdict
 
 QUALITIES = (10, 30, 50, 75, 90, 100)
 SPP_STRENGTHS = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20)
@@ -57,4 +57,7 @@ def jpeg(bench: Bench) -> None:
     run = bench.gibbs("dejpeg", "in.jpg")
     _, peer = median_timed(lambda: shell("jpegqs in.jpg smooth.jpg"))
     ratio = speed_row("kodim05, jpegqs", run.solve_seconds, run.command_seconds, peer)
-    verdict("speed", ratio, least=2)
+    speed_verdict("speed", ratio, least=2)
+
+
+SUITES = (jpeg,)

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from skimage.restoration import denoise_tv_chambolle
 
-from harness import Bench, geometric_mean, heading, speed_row, timed, to_bytes, verdict
+from harness import (Bench, geometric_mean, heading, speed_row, speed_verdict, timed, to_bytes,
+                     verdict)
 
 LAMBDA = 0.07
 # What scikit-image's iteration needs for a relative gap of 1e-4.
@@ -43,7 +44,7 @@ def tv(bench: Bench) -> None:
         note = f"energy {energy(np.load('out.npy'), noisy):.2f}, peer's {energy(theirs, noisy):.2f}"
         ratios.append(speed_row(f"{side} x {side}", run.solve_seconds, run.command_seconds,
                                 seconds, note))
-    verdict("geometric mean", geometric_mean(ratios), least=100)
+    speed_verdict("geometric mean", geometric_mean(ratios), least=100)
     with_input, _ = bench.numbers("gibbs_bench_engine", "tv-memory", "f.npy", LAMBDA)
     verdict("bytes a pixel, input included", with_input, most=32)
 
@@ -76,7 +77,7 @@ def service(bench: Bench) -> None:
                                         server["address"])
         for name, seconds in zip(("Process", "Run"), served):
             print(f"  engine call {1000 * engine:.2f} ms   {name} {1000 * seconds:.2f} ms")
-            verdict("ratio", seconds / engine, most=1.4)
+            speed_verdict("ratio", seconds / engine, most=1.4)
 
         heading("Stopping a 24 MP job whose client is killed")
         photo = cv2.resize(bench.picture("photos/kodak/kodim05.png"), (6000, 4000))
@@ -87,4 +88,7 @@ def service(bench: Bench) -> None:
         waits = [1000 * seconds_to_stop(bench, server, delay, *job)
                  for job in jobs for delay in (0.1, 0.3, 0.5, 0.7, 0.9, 1.1)]
         print(f"  median {statistics.median(waits):.0f} ms over {len(waits)} moments")
-        verdict("longest, in ms", max(waits), most=100)
+        speed_verdict("longest, in ms", max(waits), most=100)
+
+
+SUITES = (tv, service)

@@ -22,4 +22,4 @@ def test_a_kernel_as_text_picture_or_shape(gibbs, server):
         gibbs(f"deblur in.png {blur} -o other.png")
         assert not np.array_equal(read("other.png"), read("in.png"))
     assert "takes splitting" in gibbs.error("deblur in.png --disc 3 --solver shrinkage -o out.png")
-    assert "exactly one of" in gibbs.error("deblur in.png --disc 3 --gaussian 1 -o out.png")
+    assert "at most one of" in gibbs.error("deblur in.png --disc 3 --gaussian 1 -o out.png")

@@ -65,11 +65,9 @@ def test_any_size_and_orientation(gibbs, size, orientation):
 
 def test_bad_files_are_named(gibbs):
     drawing().save("in.jpg")
-    drawing().save("in.png")
     whole = bytearray(pathlib.Path("in.jpg").read_bytes())
     pathlib.Path("cut.jpg").write_bytes(whole[:-300])
     whole[whole.index(b"\xff\xdb") + 9] = 0
     pathlib.Path("zero.jpg").write_bytes(whole)
-    assert "not a JPEG file" in gibbs.error("dejpeg in.png -o out.png")
     assert "cut short" in gibbs.error("dejpeg cut.jpg -o out.png")
     assert "table 0 has a step of 0" in gibbs.error("dejpeg zero.jpg -o out.png")

@@ -65,9 +65,28 @@ class Level {
     const cv::Point border(kernel.cols / 4, kernel.rows / 4);
     const cv::Rect inner(border, area_.br() - border);
     unusable(inner).copyTo(ignored_(inner));
+    energy_ = Measure();
   }
 
-  // One round of both halves.
+  // So many rounds of both halves. They are undone if they raise the energy, as they may where
+  // clipping leaves few edges.
+  void Descend(int rounds) {
+    const Plane kernel = kernel_;
+    const Plane cartoon = cartoon_;
+    const Measurement start = energy_;
+    for (int round = 0; round < rounds; ++round) Alternate();
+    energy_ = Measure();
+    if (energy_.energy() <= start.energy()) return;
+    kernel_ = kernel;
+    cartoon_ = cartoon;
+    energy_ = start;
+  }
+
+  const Measurement& energy() const { return energy_; }
+  const Plane& kernel() const { return kernel_; }
+  Plane cartoon() const { return cartoon_(area_); }
+
+ private:
   void Alternate() {
     const Plane blur = Dft(Wrapped(kernel_, size_));
     const Plane gain = SquaredSizes(blur);
@@ -102,10 +121,7 @@ class Level {
             lambda_ * cv::countNonZero((steps.x(area_) != 0) | (steps.y(area_) != 0)) / 2};
   }
 
-  const Plane& kernel() const { return kernel_; }
-  Plane cartoon() const { return cartoon_(area_); }
-
- private:
+  Measurement energy_;
   Plane picture_;
   Plane kernel_;
   cv::Rect area_;
@@ -205,9 +221,8 @@ Image EstimateKernel(const Image& blurred, std::optional<float> white, Effort ef
                                            picture.cols < kLargestWindow ? 0 : 1.0 / (level + 1)));
     Stage stage(control, "kernel");
     const auto report = [&](double fraction) {
-      if (!control.observed()) return;
       Measurement energy;
-      for (const Level& solver : solvers) energy.AddEnergy(solver.Measure());
+      for (const Level& solver : solvers) energy.AddEnergy(solver.energy());
       stage.Report(fraction, energy, [&] {
         return Thumbnail(ToImage(solvers[0].cartoon() * span + range.least), std::identity());
       });
@@ -215,14 +230,14 @@ Image EstimateKernel(const Image& blurred, std::optional<float> white, Effort ef
     report(0);
     const int rounds = level > 0 ? usual_rounds : usual_rounds - kRoundsSaved;
     ParallelFor(static_cast<int>(solvers.size()), [&](int search) {
-      for (int round = 0; round < rounds; ++round) solvers[search].Alternate();
+      solvers[search].Descend(rounds);
       kernels[search] = solvers[search].kernel();
     });
     control.AddIterations(rounds);
     report(1);
     if (level <= kLastSharedLevel && solvers.size() > 1)
       kernels = {
-          solvers[solvers[0].Measure().energy() < solvers[1].Measure().energy() ? 0 : 1].kernel()};
+          solvers[solvers[0].energy().energy() < solvers[1].energy().energy() ? 0 : 1].kernel()};
   }
   const Plane& kernel = kernels[0];
   return ToImage(SpreadOf(kernel) > (steepness < kSoftEdges ? kLeastSpread : kLeastSpreadIfCrisp)

@@ -12,8 +12,8 @@ namespace {
 // Of a block's values. Chosen between compressed photographs, and charts, text and cartoons.
 constexpr float kBlankVariance = 0.5F;
 constexpr float kEdgeVariance = 200;
-constexpr double kLeastBlankShare = 0.2;
-constexpr double kLeastEdgesForEachOther = 2.5;
+// Least shares of blank blocks, each with the least number of edge blocks for every other one.
+constexpr std::array<std::pair<double, double>, 2> kLeastShares = {{{0.7, 1.8}, {0.2, 5}}};
 
 bool HasTwoKinds(const std::vector<float>& variances) {
   const auto blank = static_cast<double>(
@@ -21,7 +21,9 @@ bool HasTwoKinds(const std::vector<float>& variances) {
   const auto edges = static_cast<double>(
       std::ranges::count_if(variances, [](float own) { return own > kEdgeVariance; }));
   const auto all = static_cast<double>(variances.size());
-  return blank >= kLeastBlankShare * all && edges > kLeastEdgesForEachOther * (all - blank - edges);
+  return std::ranges::any_of(kLeastShares, [&](const auto& least) {
+    return blank >= least.first * all && edges > least.second * (all - blank - edges);
+  });
 }
 
 }  // namespace

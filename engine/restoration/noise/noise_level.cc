@@ -175,16 +175,16 @@ Spectrum EstimateSteadySpectrum(const Image& image, const Image& weights) {
   }
   for (int channel = 0; channel < image.channels(); ++channel) {
     const Cells cells(sample.cells.values, channel);
-    SpectrumFit fit = SpectrumFit::Of(cells, WithoutBlanks(cells, sample.known), {}, false, kShare);
+    const SpectrumFit fit =
+        SpectrumFit::Of(cells, WithoutBlanks(cells, sample.known), {}, false, kShare);
     const float correlated = Ramp(fit.levels[2] / fit.levels[3], kWhiteRatio, kCorrelatedRatio);
-    fit.trust.fill(correlated);
-    fit.levels[0] = std::min(fit.levels[0], kMostRise * fit.levels[1]);
-    fit.trust[0] = 0;
-    Spectrum own = fit.Noise();
-    for (size_t at = 0; at < own.size(); ++at) {
-      if (Subband{0, kSubbands[0].last}.Has(static_cast<int>(at)))
-        own[at] *= std::pow(fit.levels[0] / fit.levels[1], correlated);
-      mean[at] += static_cast<float>(sample.unit * sample.unit * own[at] / image.channels());
+    for (size_t at = 0; at < mean.size(); ++at) {
+      const bool coarse = Subband{0, kSubbands[0].last}.Has(static_cast<int>(at));
+      const float measured =
+          coarse ? std::min(fit.levels[0], kMostRise * fit.levels[1]) : fit.power[at];
+      mean[at] +=
+          static_cast<float>(sample.unit * sample.unit *
+                             std::lerp(fit.levels[3], measured, correlated) / image.channels());
     }
   }
   return mean;

@@ -13,26 +13,41 @@ namespace {
 // tests/bench/fit_processed_noise.py.
 constexpr std::array kQuantiles = {0.1, 0.5, 0.85};
 constexpr std::array<std::array<double, kQuantiles.size()>, kSubbands.size()> kWeights = {
-    {{0.28, -2.05, 0.48}, {1.01, 1.24, 0.18}, {0.37, 1.25, -0.30}, {-0.54, 0.15, -1.68}}};
-constexpr double kIntercept = 2.81;
+    {{-0.06, -0.76, -0.65}, {0.77, 0.07, -0.28}, {0.61, 0.54, 0.71}, {0.04, -0.05, 0.26}}};
+constexpr double kIntercept = 7.92;
 constexpr double kFloor = 1e-3;
 constexpr double kCeiling = 14.0 / 255;
+
+// Real cameras need more than the simulated one; chosen on the even half of the PolyU photographs.
+constexpr double kRealCameraOffset = 2.3;
+// But they leave little at the finest frequencies. A picture is sharp and clean as far as its
+// busiest cells exceed this share of white there,
+constexpr double kBusiestShare = 0.97;
+constexpr double kMostFineDetail = 0.021;
+constexpr double kDetailWeight = 3;
+// and textured all over as its flattest go from the first of these to the second.
+constexpr float kProcessedFloor = 0.006F;
+constexpr float kTexturedFloor = 0.01F;
 
 }  // namespace
 
 float ProcessedVariance(const Cells& brightness, const std::vector<int>& among, int channels,
                         double white) {
-  double score = kIntercept;
+  // The first component is the brightness times the root of the number of channels.
+  const auto size = [&](const std::vector<float>& power, double share) {
+    return std::sqrt(channels * double{QuantileAmong(among, power, share)}) / white;
+  };
+  double score = kIntercept + kRealCameraOffset;
+  std::vector<float> power;
   for (size_t subband = 0; subband < kSubbands.size(); ++subband) {
-    const std::vector<float> power = brightness.Whitened(kSubbands[subband]);
-    for (size_t index = 0; index < kQuantiles.size(); ++index) {
-      // The first component is the brightness times the root of the number of channels.
-      const double size =
-          std::sqrt(channels * double{QuantileAmong(among, power, kQuantiles[index])});
-      score += kWeights[subband][index] * std::log(size / white + kFloor);
-    }
+    power = brightness.Whitened(kSubbands[subband]);
+    for (size_t index = 0; index < kQuantiles.size(); ++index)
+      score += kWeights[subband][index] * std::log(size(power, kQuantiles[index]) + kFloor);
   }
-  return static_cast<float>(std::pow(white * kCeiling / (1 + std::exp(-score)), 2));
+  score -= kDetailWeight * std::log(std::max(1.0, size(power, kBusiestShare) / kMostFineDetail));
+  const double share =
+      Ramp(static_cast<float>(size(power, kQuantiles[0])), kTexturedFloor, kProcessedFloor);
+  return static_cast<float>(std::pow(share * white * kCeiling / (1 + std::exp(-score)), 2));
 }
 
 double WhiteLevel(const Image& image, const Image& weights, double usual) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/core/arithmetic.h"
+#include "engine/core/quantile.h"
 
 namespace gibbs::restoration {
 namespace {
@@ -23,8 +24,8 @@ constexpr float kSceneRise = 1.35F;
 constexpr float kLeastAboveFloor = 0.3F;
 // A cell with this many times the median power of the chosen ones holds an edge.
 constexpr float kEdgeRatio = 5;
-// Sharpening and tomographic filters lift no frequency so far above the lowest; a weave does.
-constexpr float kPeakRatio = 4;
+// A peak of a weave is this many times the median of its subband.
+constexpr float kPeakRatio = 2.5F;
 // The lowest frequencies get at most this many times the coarsest subband's power.
 constexpr float kLowestRise = 1.7F;
 
@@ -34,6 +35,19 @@ constexpr float kLevelRatio = 1.55F;
 constexpr float kSteepRatio = 2.2F;
 // A spectrum whose subbands are within this factor of the finest counts as white.
 constexpr float kWhiteRatio = 2;
+
+// Noise is strongest at the lowest frequencies; or, after sharpening and tomographic filters, in a
+// ring.
+bool HasPeak(const Spectrum& power) {
+  const auto peak = static_cast<int>(std::ranges::max_element(power) - power.begin());
+  std::vector<float> ring;
+  for (const Subband subband : kSubbands) {
+    for (int at = 0; at < kSize && subband.Has(peak); ++at) {
+      if (subband.Has(at)) ring.push_back(power[at]);
+    }
+  }
+  return !ring.empty() && power[peak] > kPeakRatio * Quantile(ring, 0.4);
+}
 
 void AddMeanPower(const Cells& cells, const std::vector<int>& chosen,
                   const std::vector<float>& gains, int parity, Spectrum& power) {
@@ -77,8 +91,7 @@ SpectrumFit SpectrumFit::Of(const Cells& cells, const std::vector<int>& among,
     const float floor = kTiny + 1e-4F * TotalOf(power);
     std::ranges::transform(power, fit.power.begin(), [=](float own) { return own + floor; });
   }
-  fit.periodic =
-      std::ranges::max(fit.power) > kPeakRatio * std::max(fit.power[1], fit.power[kSpectrumSide]);
+  fit.periodic = HasPeak(fit.power);
   for (size_t index = 0; index < kSubbands.size(); ++index) {
     fit.levels[index] = kSubbands[index].MeanOf(fit.power);
     const float rise =

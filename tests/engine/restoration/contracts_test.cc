@@ -94,6 +94,11 @@ TEST(RestorationTraces, DescendInEveryJob) {
         [&](RunControl& control) {
           return Deblur(Scene(3, 2), {GaussianKernel(1).value()}, options, control).value().image;
         },
+        [&](RunControl& control) {
+          Image blurred = variational::BoxMean(Scene(1, 0, {96, 90}), 3);
+          Transform(blurred, [](float value) { return std::min(255.0F, 1.5F * value); });
+          return Deblur(blurred, {}, options, control).value().image;
+        },
         [&](RunControl& control) { return Dejpeg(SmallJpeg(), {options}, control).value().image; },
         [&](RunControl& control) {
           std::vector<Image> frames;
@@ -140,6 +145,8 @@ TEST(RestorationInputs, AreChecked) {
   frames[1] = Scene(2);
   EXPECT_THAT(MessageOf(Superresolve(frames, {}, {}, control)),
               HasSubstr("frames[1]: it has 2 channels"));
+  EXPECT_THAT(MessageOf(Dejpeg(Scene(2), {}, control)), HasSubstr("image: it has 2 channels"));
+  EXPECT_THAT(MessageOf(Deblur(Scene(1), {.gamma = 0.5}, {}, control)), HasSubstr("gamma: 0.5"));
   JpegContent content = SmallJpeg();
   content.extent.width = 25;
   EXPECT_THAT(MessageOf(Dejpeg(content, {}, control)), HasSubstr("do not cover"));

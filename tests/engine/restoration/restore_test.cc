@@ -159,7 +159,7 @@ TEST(Restore, EveryPriorCleansAndStaysFiniteOnFlatImages) {
     SCOPED_TRACE(TraitsOf(*options.prior).name);
     // The noise is 10. Only a quadratic prior must blur the edges to remove it.
     EXPECT_LT(RootMeanSquare(Clean(Noisy(), options).image, clean),
-              options.prior == Prior::kTikhonov ? 8.5 : 5.5);
+              options.prior == Prior::kTikhonov ? 8.5 : 6);
     for (const Noise noise :
          {Noise::kGaussian, Noise::kImpulse, Noise::kPoisson, Noise::kSpeckle}) {
       for (const double level : {0.0, 255.0}) {

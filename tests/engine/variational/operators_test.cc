@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "engine/restoration/frames/sampling.h"
+#include "engine/restoration/frames/warped_sampling.h"
 #include "engine/tomography/radon.h"
 #include "engine/variational/operators/blur.h"
+#include "engine/variational/operators/diagonal.h"
 #include "engine/variational/operators/differences.h"
 #include "engine/variational/operators/direct_blur.h"
 #include "engine/variational/operators/fourier.h"
@@ -47,6 +49,10 @@ std::vector<Operator> EveryOperator(Space space) {
              {Fourier(extent), restoration::Sampling({3, 0.6}, {{0, 0}, {0.5, -0.2}}, space),
               tomography::Radon({{extent.width, extent.width}, channels},
                                 {0, 0.3, std::numbers::pi / 4, 1.4, 2.5, -2}, extent.width + 4)});
+  Image positions = Noise({extent, 4}, 5);
+  Scale(positions, extent.width);
+  all.push_back(restoration::WarpedSampling({2, 0.5}, std::move(positions), channels));
+  all.push_back(Diagonal(std::make_shared<Image>(Noise(space, 6))));
   if (extent.height == 1) return all;
   std::vector<Image> kernels(6);
   for (int seed = 0; Image & each : kernels) each = Noise({kernel}, ++seed);
