@@ -19,7 +19,10 @@ constexpr size_t kLeastLeafSize = 2;
 class Grower {
  public:
   Grower(std::span<const Example* const> examples, int classes, RandomStream random)
-      : classes_(classes), random_(random), sample_(std::min(examples.size(), kMostBootstrap)), order_(examples[0]->features.size()) {
+      : classes_(classes),
+        random_(random),
+        sample_(std::min(examples.size(), kMostBootstrap)),
+        order_(examples[0]->features.size()) {
     for (const Example*& drawn : sample_) drawn = examples[Draw(examples.size())];
     std::iota(order_.begin(), order_.end(), 0);
   }
@@ -34,17 +37,19 @@ class Grower {
       best.gain = 0;
       best.first_child = nodes_.size();
       const std::span<const Example*> members = best.members;
-      const auto rest = std::ranges::stable_partition(members, [&best](const Example* example) {
-        return example->features[best.feature] <= best.threshold;
-      });
-      AddLeaf(members.first(members.size() - rest.size()));
-      AddLeaf(members.last(rest.size()));
+      const auto rest =
+          std::stable_partition(members.begin(), members.end(), [&best](const Example* example) {
+            return example->features[best.feature] <= best.threshold;
+          });
+      AddLeaf(members.first(rest - members.begin()));
+      AddLeaf(members.last(members.end() - rest));
     }
     DecisionTree tree;
     for (std::vector<size_t> pending = {0}; !pending.empty();) {
       const Node& node = nodes_[pending.back()];
       pending.pop_back();
-      if (node.first_child != 0) pending.insert(pending.end(), {node.first_child + 1, node.first_child});
+      if (node.first_child != 0)
+        pending.insert(pending.end(), {node.first_child + 1, node.first_child});
       Write(node, tree);
     }
     return tree;
@@ -78,7 +83,8 @@ class Grower {
   // The impurity of n examples is n - (the sum of their classes' squared counts) / n.
   void TrySplits(int feature, std::vector<int> above, Node& node) {
     sorted_.clear();
-    for (const Example* example : node.members) sorted_.emplace_back(example->features[feature], example->label);
+    for (const Example* example : node.members)
+      sorted_.emplace_back(example->features[feature], example->label);
     std::ranges::sort(sorted_, {}, &std::pair<float, int>::first);
     std::vector<int> below(classes_);
     double below_squares = 0;
@@ -124,22 +130,28 @@ class Grower {
 }  // namespace
 
 absl::Status DecisionTree::Validate(int features, int class_count) const {
-  GIBBS_REQUIRE(nodes.size() < size_t{2} * kMaxLeaves, "nodes: a tree has at most ", kMaxLeaves, " leaves");
+  GIBBS_REQUIRE(nodes.size() < size_t{2} * kMaxLeaves, "nodes: a tree has at most ", kMaxLeaves,
+                " leaves");
   int open = 1;  // Children still to come.
   size_t splits = 0;
   size_t entries = 0;
   for (const int node : nodes) {
     GIBBS_REQUIRE(open > 0, "nodes: they go on after the last leaf");
-    GIBBS_REQUIRE(node < features && node >= -class_count, "nodes: ", node, " is not from ", -class_count, " to ", features - 1);
+    GIBBS_REQUIRE(node < features && node >= -class_count, "nodes: ", node, " is not from ",
+                  -class_count, " to ", features - 1);
     open += node >= 0 ? 1 : -1;
     (node >= 0 ? splits : entries) += node >= 0 ? 1 : -node;
   }
   GIBBS_REQUIRE(open == 0, "nodes: a leaf is missing");
-  GIBBS_REQUIRE(thresholds.size() == splits && std::ranges::all_of(thresholds, [](float value) { return std::isfinite(value); }),
-                "thresholds: each split needs a finite one");
-  GIBBS_REQUIRE(classes.size() == entries && std::ranges::all_of(classes, [=](int k) { return k >= 0 && k < class_count; }),
+  GIBBS_REQUIRE(
+      thresholds.size() == splits &&
+          std::ranges::all_of(thresholds, [](float value) { return std::isfinite(value); }),
+      "thresholds: each split needs a finite one");
+  GIBBS_REQUIRE(classes.size() == entries &&
+                    std::ranges::all_of(classes, [=](int k) { return k >= 0 && k < class_count; }),
                 "classes: the leaves need ", entries, " indices from 0 to ", class_count - 1);
-  GIBBS_REQUIRE(counts.size() == entries && std::ranges::min(counts) > 0, "counts: the leaves need ", entries, ", each above 0");
+  GIBBS_REQUIRE(counts.size() == entries && std::ranges::min(counts) > 0,
+                "counts: the leaves need ", entries, ", each above 0");
   return absl::OkStatus();
 }
 

@@ -44,8 +44,9 @@ absl::StatusOr<labeling::Samples> SelectPixels(Image bands, const Labeling& mask
   if (const absl::Status status = labeling::CheckLearnable("bands: ", bands); !status.ok()) {
     return Invalid(status.message(), "; to leave such pixels out, set no_data or a mask");
   }
-  GIBBS_REQUIRE(counts[1] == 0, "bands: ", counts[1],
-                " values are negative, but SAR amplitudes cannot be; convert decibels first");
+  GIBBS_REQUIRE(
+      counts[1] == 0, "bands: ", counts[1],
+      " values are negative, but SAR amplitudes cannot be; for decibels, give the speckle_form");
   return labeling::Samples{std::move(bands), std::move(weight)};
 }
 

@@ -1,6 +1,7 @@
 #include "engine/problems/label.h"
 
 #include "engine/io/colouring.h"
+#include "engine/restoration/noise/speckle.h"
 #include "server/jobs/common/band_stack.h"
 #include "server/jobs/common/class_scores.h"
 #include "server/jobs/common/discrete.h"
@@ -42,13 +43,19 @@ struct LabelJob {
   std::optional<ClassScores> scores;
   LabelOptions options;
   LabelLimit label_limit;
+  SpeckleForm speckle_form = SpeckleForm::kAmplitude;
   bool overlay = false;
   bool gain = false;
+
+  int band_count() const {
+    return bands.axes().channels / (speckle_form == SpeckleForm::kComplex ? 2 : 1);
+  }
 
   double Bytes(int classes) const {
     const io::Axes& axes = bands.axes();
     double bytes = bands.Bytes() + (overlay ? Labeling::Bytes(axes.extent, 3) : 0) +
                    (adjacency ? 2 * adjacency->CostBytes() : 0) + (scores ? scores->Bytes() : 0);
+    if (speckle_form != SpeckleForm::kAmplitude) bytes += Image::Bytes(axes.extent, band_count());
     for (const std::optional<Input>& input : {train, mask, initial, validate})
       bytes += input ? input->LabelBytes() : 0;
     return bytes +
@@ -71,6 +78,9 @@ absl::StatusOr<LabelOptions> ReadOptions(const v1::Job& job, bool volume) {
       .no_data = GIBBS_OPTIONAL(spec, no_data),
       .gain_degree = GIBBS_OPTIONAL(spec, gain_degree),
       .logits = GIBBS_OPTIONAL(spec, logits)};
+  if (spec.speckle_form() != v1::SPECKLE_FORM_UNSPECIFIED &&
+      options.likelihood == Likelihood::kAuto && !spec.has_probabilities())
+    options.likelihood = Likelihood::kSar;
   const v1::LabelPrior prior =
       spec.prior() != v1::LABEL_PRIOR_UNSPECIFIED ? spec.prior() : spec.model().prior();
   if (prior != v1::LABEL_PRIOR_UNSPECIFIED) options.prior = static_cast<LabelPrior>(prior);
@@ -121,7 +131,7 @@ void Summarize(const LabelResult& result, bool scored, v1::LabelSummary& chosen)
 absl::Status CheckModelSize(const LabelJob& job, int classes) {
   GIBBS_RETURN_IF_ERROR(job.label_limit.Check("classes", classes));
   const LabelOptions& options = job.options;
-  const size_t bands = job.bands.axes().channels;
+  const size_t bands = job.band_count();
   const Likelihood likelihood = options.model ? Likelihood::kAuto : options.ChosenLikelihood();
   if (likelihood != Likelihood::kGaussian && likelihood != Likelihood::kStudent)
     return absl::OkStatus();
@@ -151,6 +161,24 @@ absl::StatusOr<Labeling> ReadReference(const Input& input, std::vector<uint32_t>
       label = labels[label];
   }
   return std::move(painting.labels);
+}
+
+absl::Status ToAmplitudes(SpeckleForm form, LabelInput& input) {
+  Image& bands = input.bands;
+  ForEachRow(input.mask.extent(), bands.channels(), [&](int row) {
+    for (int band = 0; band < bands.channels(); ++band) {
+      for (int x = 0; x < bands.width(); ++x) {
+        if (input.mask.Row(row)[x] == 0) bands.Row(row, band)[x] = 0;
+      }
+    }
+  });
+  absl::StatusOr<Image> intensities = restoration::ToIntensity(bands, form);
+  GIBBS_REQUIRE(intensities.ok(),
+                "bands: they have negative values, but intensities cannot; give the speckle_form "
+                "decibels or complex");
+  bands = *std::move(intensities);
+  restoration::FromIntensity(SpeckleForm::kAmplitude, bands);
+  return absl::OkStatus();
 }
 
 absl::Status EmitResult(const LabelJob& job, LabelResult& result, OutputSet& outputs) {
@@ -199,6 +227,10 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
     GIBBS_ASSIGN_OR_RETURN(options.adjacency, ReadLabelMatrix(*job.adjacency));
   }
   GIBBS_ASSIGN_OR_RETURN(input.bands, job.bands.Read(options.no_data, input.mask, state));
+  if (job.speckle_form != SpeckleForm::kAmplitude) {
+    GIBBS_RETURN_IF_ERROR(ToAmplitudes(job.speckle_form, input));
+    options.no_data.reset();  // The mask has those pixels already.
+  }
   GIBBS_ASSIGN_OR_RETURN(LabelResult result,
                          LabelPixels(std::move(input), options, state.StartSolve()));
   state.EndSolve(result.summary);
@@ -219,12 +251,19 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   const v1::LabelSpec& spec = request.label();
   LabelJob job{.overlay = WantsOutput(request, v1::OUTPUT_KIND_OVERLAY),
                .gain = WantsOutput(request, v1::OUTPUT_KIND_GAIN)};
-  GIBBS_ASSIGN_OR_RETURN(job.bands, BandStack::Open("bands", spec.bands(), spec.volume(), intake));
+  job.speckle_form =
+      OptionalEnum<SpeckleForm>(spec.speckle_form()).value_or(SpeckleForm::kAmplitude);
+  const bool complex = job.speckle_form == SpeckleForm::kComplex;
+  GIBBS_ASSIGN_OR_RETURN(job.bands,
+                         BandStack::Open("bands", spec.bands(), spec.volume(), intake,
+                                         complex ? io::Content::kComplex : io::Content::kPicture));
+  GIBBS_REQUIRE(!complex || job.bands.axes().channels % 2 == 0,
+                "speckle_form: complex values need a last axis of 2 or a complex type");
   const io::Axes& axes = job.bands.axes();
   GIBBS_ASSIGN_OR_RETURN(job.options, ReadOptions(request, axes.spatial_rank == 3));
   job.options.spacing = job.bands.spacing();
   GIBBS_RETURN_IF_ERROR(
-      job.options.Validate(axes.channels, spec.has_train(), spec.has_probabilities()));
+      job.options.Validate(job.band_count(), spec.has_train(), spec.has_probabilities()));
   GIBBS_ASSIGN_OR_RETURN(job.train, intake.OpenLabels("train", spec.train(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.mask, intake.OpenLabels("mask", spec.mask(), axes));
   GIBBS_ASSIGN_OR_RETURN(job.initial, intake.OpenLabels("initial", spec.initial(), axes));

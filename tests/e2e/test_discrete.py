@@ -300,6 +300,18 @@ def test_a_volumes_probabilities_may_have_the_classes_first(gibbs):
     assert np.array_equal(np.load("x.npy"), truth)
 
 
+def test_every_form_of_speckle_gives_the_same_classes(gibbs):
+    truth, random = stripes(), np.random.default_rng(0)
+    field = 4.0 ** truth * (random.normal(size=truth.shape) + 1j * random.normal(size=truth.shape))
+    for form, values in {"amplitude": abs(field), "intensity": abs(field) ** 2, "complex": field,
+                         "decibels": 20 * np.log10(abs(field))}.items():
+        np.save("in.npy", values)
+        model = gibbs(f"label in.npy --classes 3 --speckle-form {form} -o x.npy")["model"]
+        assert np.mean(np.load("x.npy") == truth) > 0.95
+        assert [entry["intensities"][0] for entry in model["classes"]] == pytest.approx(
+            [32, 512, 8192], rel=0.25)
+
+
 def test_the_gain_is_an_output(gibbs):
     y, x = np.indices((90, 120))
     truth, gain = 1 + (x // 10 + y // 10) % 3, np.exp(0.25 * np.linspace(-1, 1, 120))

@@ -25,12 +25,13 @@ void Clear(const Planes<uint8_t>& valid, int first_row, Extent whole, Labeling& 
 
 absl::StatusOr<BandStack> BandStack::Open(
     const std::string& field, const google::protobuf::RepeatedPtrField<v1::Image>& images,
-    bool volume, Intake& intake) {
+    bool volume, Intake& intake, io::Content content) {
   GIBBS_REQUIRE(!images.empty() && images.size() <= kMaxInputs, field, ": there are ",
                 images.size(), ", not 1 to ", kMaxInputs);
   BandStack stack;
   for (const v1::Image& image : images) {
     Intake::Form form = Intake::Main(Intake::ImageOrVolume(volume), Intake::Time::kChannels);
+    form.content = content;
     if (volume && images.size() > 1) {
       form.spatial_rank = [whole = form.spatial_rank](const io::Shape& shape, int named) {
         return named == 2 || shape.size() == 2 ? 2 : whole(shape, named);

@@ -12,7 +12,7 @@ class BandStack {
  public:
   static absl::StatusOr<BandStack> Open(const std::string& field,
                                         const google::protobuf::RepeatedPtrField<v1::Image>& images,
-                                        bool volume, Intake& intake);
+                                        bool volume, Intake& intake, io::Content content);
 
   const io::Axes& axes() const { return axes_; }
   Spacing spacing() const;
