@@ -2,12 +2,15 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
-#include <google/protobuf/stubs/strutil.h>
 #include <google/protobuf/util/json_util.h>
+#include <openssl/asn1.h>
 
+#include <array>
+#include <charconv>
 #include <cmath>
 
 #include "proto/fields.h"
@@ -17,7 +20,15 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
-using google::protobuf::SimpleDtoa;
+
+// The fewest digits that read back exactly. Counts have no exponent.
+std::string Exact(double value) {
+  constexpr double kWholeBelow = 1e15;
+  if (value == std::floor(value) && std::abs(value) < kWholeBelow)
+    return absl::StrFormat("%.0f", value);
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
 
 struct Member {
   const FieldDescriptor* field;
@@ -45,7 +56,7 @@ std::string ValueJson(const Message& message, const FieldDescriptor* field, int 
     case FieldDescriptor::CPPTYPE_INT64:
       return absl::StrCat(GIBBS_VALUE(Int64));
     default:
-      return std::isfinite(GIBBS_VALUE(Double)) ? SimpleDtoa(GIBBS_VALUE(Double)) : "null";
+      return std::isfinite(GIBBS_VALUE(Double)) ? Exact(GIBBS_VALUE(Double)) : "null";
   }
 #undef GIBBS_VALUE
 }
@@ -80,7 +91,9 @@ std::vector<Member> Members(const Message& message) {
 }  // namespace
 
 std::string Printable(const std::string& text) {
-  const bool valid = google::protobuf::internal::IsStructurallyValidUTF8(text);
+  const bool valid =
+      ASN1_mbstring_copy(nullptr, reinterpret_cast<const unsigned char*>(text.data()),
+                         static_cast<int>(text.size()), MBSTRING_UTF8, B_ASN1_UTF8STRING) > 0;
   std::string shown;
   for (const char letter : text) {
     const bool plain = absl::ascii_isprint(letter) || (valid && !absl::ascii_isascii(letter));
@@ -120,7 +133,8 @@ std::string PlainText(const Message& message) {
   std::string text;
   for (auto& [field, json] : Members(message)) {
     if (json == "null" || json == "[]" || field->message_type() != nullptr) continue;
-    if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE && !field->is_repeated()) {
+    if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE && !field->is_repeated() &&
+        absl::StrContains(json, '.')) {
       json = absl::StrFormat("%.10g", std::stod(json));
     }
     std::erase_if(json,
@@ -137,12 +151,11 @@ std::string TraceCsv(const std::vector<Attempt>& attempts) {
                    named ? ",solver" : "", ",stage_index,job_fraction\n");
   for (const Attempt& attempt : attempts) {
     for (const v1::Progress& point : attempt.trace) {
-      absl::StrAppendFormat(&csv, "%d,%.6f,%s,%s,%s,%s,%s%s,%d,%.6f\n", point.iteration(),
-                            point.seconds(), SimpleDtoa(point.energy()),
-                            SimpleDtoa(point.data_energy()), SimpleDtoa(point.prior_energy()),
-                            point.has_lower_bound() ? SimpleDtoa(point.lower_bound()) : "",
-                            point.stage(), named ? "," + attempt.solver : "", point.stage_index(),
-                            point.job_fraction());
+      absl::StrAppendFormat(
+          &csv, "%d,%.6f,%s,%s,%s,%s,%s%s,%d,%.6f\n", point.iteration(), point.seconds(),
+          Exact(point.energy()), Exact(point.data_energy()), Exact(point.prior_energy()),
+          point.has_lower_bound() ? Exact(point.lower_bound()) : "", point.stage(),
+          named ? "," + attempt.solver : "", point.stage_index(), point.job_fraction());
     }
   }
   return csv;
