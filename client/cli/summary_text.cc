@@ -88,6 +88,20 @@ std::vector<Member> Members(const Message& message) {
   return members;
 }
 
+// A line for each true label, with the counts in columns.
+std::string ConfusionLines(const v1::LabelSummary& summary) {
+  const auto append = [](std::string* text, int64_t count) {
+    absl::StrAppendFormat(text, "%9d", count);
+  };
+  std::string lines;
+  for (int row = 0; row < std::min(summary.confusion_size(), summary.confusion_labels_size());
+       ++row) {
+    absl::StrAppendFormat(&lines, "confusion %3d: %s\n", summary.confusion_labels(row),
+                          absl::StrJoin(summary.confusion(row).counts(), ",", append));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string Printable(const std::string& text) {
@@ -141,7 +155,8 @@ std::string PlainText(const Message& message) {
                   [](char letter) { return letter == '"' || letter == '[' || letter == ']'; });
     absl::StrAppend(&text, field->name(), ": ", json, "\n");
   }
-  return text;
+  const auto* summary = dynamic_cast<const v1::Summary*>(&message);
+  return summary != nullptr ? text + ConfusionLines(summary->label()) : text;
 }
 
 std::string TraceCsv(const std::vector<Attempt>& attempts) {

@@ -28,7 +28,7 @@ std::string FlatJson(const google::protobuf::Message& message);
 enum class JsonStyle { kIndented, kWholeOnOneLine };
 std::string CanonicalJson(const google::protobuf::Message& message, JsonStyle style);
 
-// FlatJson as `name: value` lines, without lists of messages.
+// FlatJson as `name: value` lines, without lists of messages other than a confusion matrix.
 std::string PlainText(const google::protobuf::Message& message);
 
 std::string TraceCsv(const std::vector<Attempt>& attempts);

@@ -237,9 +237,8 @@ std::string DescribeForOme(const ArrayInfo& info, const Metadata& metadata) {
          {"Name", std::ssize(names) == axes.channels / samples ? names[channel] : ""},
          {"SamplesPerPixel", number(samples)}});
   }
-  add(pixels, "TiffData",
-      {{"IFD", "0"},
-       {"PlaneCount", number(axes.channels / samples * axes.extent.depth * axes.time_points)}});
+  const auto planes = axes.channels / samples * axes.extent.depth * axes.time_points;
+  add(pixels, "TiffData", {{"IFD", "0"}, {"PlaneCount", absl::StrCat(planes)}});
   std::ostringstream text;
   text << R"(<?xml version="1.0" encoding="UTF-8"?>)";
   document.save(text, "", pugi::format_raw | pugi::format_no_declaration);
