@@ -24,9 +24,18 @@
 namespace gibbs::restoration {
 namespace {
 
-// Where the variance follows the signal, it is only known roughly for each block. Fitted on the
-// even half of a set of fluorescence images.
-constexpr double kVaryingLambdaGain = 1.2;
+// A spectrum, or a variance that spans at least this ratio, is known only roughly for each block,
+// and calls for a larger lambda. Fitted on the even half of a set of fluorescence images.
+constexpr float kWideVarianceRatio = 3.5F;
+constexpr double kRoughModelLambdaGain = 1.25;
+
+double LambdaGain(const NoiseProfile& profile) {
+  if (profile.processed) return kProcessedLambdaGain;
+  if (!IsWhite(profile.spectra[0][0])) return kRoughModelLambdaGain;
+  if (profile.gain.knots.empty()) return 1;
+  const auto [least, greatest] = std::ranges::minmax(profile.gain.knots, {}, &VarianceCurve::Knot::variance);
+  return greatest.variance >= kWideVarianceRatio * least.variance ? kRoughModelLambdaGain : 1;
+}
 
 void Smooth(Image& plane) {
   cv::Mat values = AsMat(plane);
@@ -82,9 +91,7 @@ RestorationResult DenoiseInBlocks(const Image& noisy, float magnitude,
     profile = {.sigma = profile.sigma, .spectra = std::move(profile.spectra)};
   if (options.sigma) profile.SetSigma(*options.sigma);
   const double sigma = denoising.strength * profile.sigma;
-  const double usual = kLambdaPerSigma * (profile.processed            ? kProcessedLambdaGain
-                                          : profile.gain.knots.empty() ? 1
-                                                                       : kVaryingLambdaGain);
+  const double usual = kLambdaPerSigma * LambdaGain(profile);
   RestorationResult result{.image = noisy.Clone(),
                            .sigma = profile.sigma,
                            .lambda = options.lambda.value_or(usual * sigma)};

@@ -19,7 +19,7 @@ constexpr double kFloor = 1e-3;
 constexpr double kCeiling = 14.0 / 255;
 
 // Real cameras need more than the simulated one; chosen on the even half of the PolyU photographs.
-constexpr double kRealCameraOffset = 2.3;
+constexpr double kRealCameraOffset = 1.8;
 // But they leave little at the finest frequencies. A picture is sharp and clean as far as its
 // busiest cells exceed this share of white there,
 constexpr double kBusiestShare = 0.97;

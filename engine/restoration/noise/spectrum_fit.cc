@@ -34,7 +34,9 @@ constexpr float kLowestRise = 1.7F;
 constexpr float kLevelRatio = 1.55F;
 constexpr float kSteepRatio = 2.2F;
 // A spectrum whose subbands are within this factor of the finest counts as white.
-constexpr float kWhiteRatio = 2;
+constexpr float kWhiteRatio = 2.6F;
+// Its level is the mean of all but the coarsest subband, up to this many times the finest.
+constexpr float kWhiteLeeway = 1.06F;
 
 // Noise is strongest at the lowest frequencies; or, after sharpening and tomographic filters, in a
 // ring.
@@ -130,7 +132,7 @@ Spectrum SpectrumFit::Noise(std::optional<float> fallback) const {
   noise[0] = std::max(noise[1], noise[kSpectrumSide]);
   if (white)
     noise.fill(
-        std::min(levels.back(), Subband{kSubbands[1].first, kSubbands.back().last}.MeanOf(power)));
+        std::min(kWhiteLeeway * levels.back(), Subband{kSubbands[1].first, kSubbands.back().last}.MeanOf(power)));
   return noise;
 }
 

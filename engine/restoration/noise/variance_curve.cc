@@ -30,7 +30,7 @@ bool Rises(const std::vector<VarianceCurve::Knot>& knots) {
     if (knot.variance < kChance * highest) return false;
     highest = std::max(highest, knot.variance);
   }
-  return knots.back().variance > kSteadyRatioIfRising * knots.front().variance;
+  return std::max(highest, knots.back().variance) > kSteadyRatioIfRising * knots.front().variance;
 }
 
 }  // namespace
