@@ -40,7 +40,7 @@ def shake(bench: Bench) -> None:
     print(f"  {1000 * blind_seconds.mean():.0f} ms; the input has {before.mean():.2f} dB")
     verdict("shake, dB", after.mean(), least=32)
     verdict("shake, least dB gained", min(after - before), least=2)
-    speed_verdict("time over that with the kernel", sum(blind_seconds) / sum(given_seconds), most=15)
+    speed_verdict("time against a given kernel", sum(blind_seconds) / sum(given_seconds), most=15)
 
 
 def night(bench: Bench) -> None:

@@ -70,4 +70,5 @@ def test_bad_files_are_named(gibbs):
     whole[whole.index(b"\xff\xdb") + 9] = 0
     pathlib.Path("zero.jpg").write_bytes(whole)
     assert "cut short" in gibbs.error("dejpeg cut.jpg -o out.png")
-    assert "table 0 has a step of 0" in gibbs.error("dejpeg zero.jpg -o out.png")
+    gibbs("dejpeg zero.jpg -o out.png")  # As plain decoders do.
+    assert error(read("out.png"), read("zero.jpg")) < 30

@@ -103,7 +103,8 @@ def burst(move):
 
 
 def turning(frame, points):
-    return transform.EuclideanTransform(rotation=0.012 * frame, translation=(0.7 * frame, 0))(points)
+    motion = transform.EuclideanTransform(rotation=0.012 * frame, translation=(0.7 * frame, 0))
+    return motion(points)
 
 
 def swaying(frame, points):
