@@ -162,8 +162,8 @@ double EstimateRicianSigma(const Image& image, const Image& weights) {
 Spectrum EstimateSteadySpectrum(const Image& image, const Image& weights) {
   // Heavy tails tie the frequencies together, so a narrow choice of cells would bias the result.
   constexpr double kShare = 0.6;
-  // Of the two finest subbands, in which such strong noise drowns the scene.
-  constexpr float kWhiteRatio = 1.12F;
+  // Of the two middle subbands' mean over the finest, in which such strong noise drowns the scene.
+  constexpr float kWhiteRatio = 1.15F;
   constexpr float kCorrelatedRatio = 1.3F;
   // The coarsest subband holds most of the scene, and gets at most this many times the next one's.
   constexpr float kMostRise = 1.3F;
@@ -177,7 +177,8 @@ Spectrum EstimateSteadySpectrum(const Image& image, const Image& weights) {
     const Cells cells(sample.cells.values, channel);
     const SpectrumFit fit =
         SpectrumFit::Of(cells, WithoutBlanks(cells, sample.known), {}, false, kShare);
-    const float correlated = Ramp(fit.levels[2] / fit.levels[3], kWhiteRatio, kCorrelatedRatio);
+    const float correlated =
+        Ramp((fit.levels[1] + fit.levels[2]) / 2 / fit.levels[3], kWhiteRatio, kCorrelatedRatio);
     for (size_t at = 0; at < mean.size(); ++at) {
       const bool coarse = Subband{0, kSubbands[0].last}.Has(static_cast<int>(at));
       const float measured =

@@ -190,7 +190,7 @@ void KeepMean(const variational::Observed& logs, Image& estimate) {
   if (sums.imag() > 0) Scale(estimate, sums.real() / sums.imag());
 }
 
-NoisyScene Speckle(NoisyValues noisy, const DenoiseOptions& options) {
+NoisyScene Speckle(NoisyValues noisy, const DenoiseOptions& options, bool in_blocks) {
   // A logarithm needs zeros lifted; values this far below the usual ones are as good as zero.
   const auto floor =
       std::max(1e-30F, 1e-4F * UsualRange(noisy.values, noisy.weights, 0.35).greatest);
@@ -203,8 +203,11 @@ NoisyScene Speckle(NoisyValues noisy, const DenoiseOptions& options) {
   const double variance = std::max<double>(1e-6, measured);
   const double looks = options.noise.looks.value_or(
       std::max(0.5, (1 + std::sqrt(1 + 2.4 * variance)) / (2 * variance)));
-  // The data term counts each pixel on its own, so correlated speckle is worth fewer looks.
-  const double white_looks = looks / kSubbands[0].MeanOf(shape);
+  // The data term counts each pixel on its own, so correlated speckle is worth fewer looks. Block
+  // priors know its spectrum, and need little of that allowance.
+  constexpr double kCorrelationPower = 0.25;  // Fitted on the even half of Set12.
+  const double white_looks =
+      looks / std::pow(kSubbands[0].MeanOf(shape), in_blocks ? kCorrelationPower : 1);
   const double spread = std::clamp(options.strength / std::sqrt(white_looks), 1e-3, 4.0);
   const int channels = noisy.values.channels();
   Scale(noisy.values, 1 / spread);
@@ -237,7 +240,7 @@ absl::StatusOr<NoisyScene> ObserveNoise(NoisyValues noisy, const DenoiseOptions&
     if (!in_blocks) return Laplace(std::move(noisy), magnitude, options.restoration.effort);
     GIBBS_RETURN_IF_ERROR(DropImpulses(noisy, magnitude, control));
   }
-  if (kind == Noise::kSpeckle) return Speckle(std::move(noisy), options);
+  if (kind == Noise::kSpeckle) return Speckle(std::move(noisy), options, in_blocks);
   if (kind != Noise::kPoisson) return Gaussian(std::move(noisy), magnitude, options);
   const float least = RangeOf(noisy.values).least;
   GIBBS_REQUIRE(least >= 0 || options.noise.baseline, "image: it has the value ", least,
