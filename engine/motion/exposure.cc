@@ -64,10 +64,15 @@ Moments WinsorizedMoments(std::vector<float> values) {
   return {mean, std::sqrt(variance)};
 }
 
+absl::Status CheckSizes(const Image& first, const Image& second, absl::string_view first_field,
+                        absl::string_view second_field) {
+  GIBBS_RETURN_IF_ERROR(CheckFlat(first_field, first));
+  return CheckExtent(second_field, second, first.extent());
+}
+
 absl::Status CheckPair(const Image& first, const Image& second, absl::string_view first_field,
                        absl::string_view second_field) {
-  GIBBS_RETURN_IF_ERROR(CheckFlat(first_field, first));
-  GIBBS_RETURN_IF_ERROR(CheckExtent(second_field, second, first.extent()));
+  GIBBS_RETURN_IF_ERROR(CheckSizes(first, second, first_field, second_field));
   GIBBS_RETURN_IF_ERROR(CheckIntensities(first_field, first).status());
   return CheckIntensities(second_field, second).status();
 }
@@ -77,7 +82,7 @@ absl::StatusOr<PicturePair> CommonScale(const Image& first, const Image& second,
                                         absl::string_view second_field) {
   GIBBS_RETURN_IF_ERROR(CheckPair(first, second, first_field, second_field));
   if (first.channels() != second.channels() || (first.channels() != 1 && first.channels() != 3))
-    return CommonScale(Brightness(first), Brightness(second), first_field, second_field);
+    return CommonGreyScale(first, second, first_field, second_field);
   std::vector<float> all;
   std::vector<Tone> second_tones;
   for (int channel = 0; channel < first.channels(); ++channel) {
@@ -93,6 +98,15 @@ absl::StatusOr<PicturePair> CommonScale(const Image& first, const Image& second,
   for (Tone& tone : second_tones) tone = {gain * tone.gain, gain * (tone.offset - range.least)};
   return PicturePair{Toned(first, std::vector(first.channels(), Tone{gain, -gain * range.least})),
                      Toned(second, second_tones)};
+}
+
+absl::StatusOr<PicturePair> CommonGreyScale(const Image& first, const Image& second,
+                                            absl::string_view first_field,
+                                            absl::string_view second_field) {
+  GIBBS_RETURN_IF_ERROR(CheckSizes(first, second, first_field, second_field));
+  if (first.channels() + second.channels() == 2)
+    return CommonScale(first, second, first_field, second_field);
+  return CommonScale(Brightness(first), Brightness(second), first_field, second_field);
 }
 
 }  // namespace gibbs::motion

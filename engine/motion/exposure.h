@@ -15,7 +15,10 @@ struct Moments {
 // Of the values after the few most extreme are moved in to the others, so that no one value counts.
 Moments WinsorizedMoments(std::vector<float> values);
 
-// Two images, not volumes, of one size and with finite values. Errors name the fields.
+// Two images, not volumes, of one size. Errors name the fields.
+absl::Status CheckSizes(const Image& first, const Image& second, absl::string_view first_field,
+                        absl::string_view second_field);
+// And with finite values, which CommonScale checks too.
 absl::Status CheckPair(const Image& first, const Image& second, absl::string_view first_field,
                        absl::string_view second_field);
 
@@ -30,5 +33,10 @@ struct PicturePair {
 absl::StatusOr<PicturePair> CommonScale(const Image& first, const Image& second,
                                         absl::string_view first_field,
                                         absl::string_view second_field);
+
+// The same of their brightness.
+absl::StatusOr<PicturePair> CommonGreyScale(const Image& first, const Image& second,
+                                            absl::string_view first_field,
+                                            absl::string_view second_field);
 
 }  // namespace gibbs::motion

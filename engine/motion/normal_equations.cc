@@ -1,6 +1,5 @@
 #include "engine/motion/normal_equations.h"
 
-#include <Eigen/LU>
 #include <array>
 
 #include "engine/core/parallel.h"
@@ -46,16 +45,6 @@ HWY_INLINE Pixels PixelsAt(const Image& fixed, const Image& warped, const Image&
 }
 
 }  // namespace
-
-void WeighSlopesOfRow(const Image& fixed, const Image& warped, const Image& inside,
-                      Photometry photometry, int row, Image& terms) {
-  for (int x = 0; x < fixed.width(); x += kFloatLanes) {
-    const Pixels pixels = PixelsAt(fixed, warped, inside, photometry, row, x);
-    Store(pixels.root * pixels.dx, terms.Row(row, 0) + x);
-    Store(pixels.root * pixels.dy, terms.Row(row, 1) + x);
-    Store(pixels.root * pixels.residual, terms.Row(row, 2) + x);
-  }
-}
 
 void LinearizeRow(const Image& fixed, const Image& warped, const Image& inside,
                   Photometry photometry, int motions, int row, NormalEquations& sums) {
@@ -115,7 +104,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gibbs::motion {
 
-HWY_EXPORT(WeighSlopesOfRow);
 HWY_EXPORT(LinearizeRow);
 HWY_EXPORT(SumDirectionsRow);
 
@@ -125,29 +113,6 @@ NormalEquations Linearize(const Image& fixed, const Image& warped, const Image& 
       fixed.extent(), 8, NormalEquations::Zero().eval(), [&](int row, NormalEquations& sums) {
         HWY_DYNAMIC_DISPATCH(LinearizeRow)(fixed, warped, inside, photometry, motions, row, sums);
       });
-}
-
-std::optional<Misfit> FitPhotometry(const Image& fixed, const Image& warped, const Image& inside,
-                                    Photometry& photometry) {
-  const Eigen::Matrix3d sums =
-      Linearize(fixed, warped, inside, photometry, 2).bottomRightCorner<3, 3>();
-  if (!(sums(1, 1) > 1)) return std::nullopt;
-  const Eigen::Vector2d pull = sums.topRightCorner<2, 1>();
-  const Eigen::Vector2d change =
-      (sums.topLeftCorner<2, 2>() + 1e-6 * sums(1, 1) * Eigen::Matrix2d::Identity()).inverse() *
-      pull;
-  const Misfit misfit{std::max(0.0, sums(2, 2) - change.dot(pull)), sums(1, 1)};
-  photometry.Update(change[0], change[1], misfit);
-  return misfit;
-}
-
-Image WeightedSlopes(const Image& fixed, const Image& warped, const Image& inside,
-                     Photometry photometry) {
-  Image terms(fixed.extent(), 3);
-  ForEachRow(fixed.extent(), 4, [&](int row) {
-    HWY_DYNAMIC_DISPATCH(WeighSlopesOfRow)(fixed, warped, inside, photometry, row, terms);
-  });
-  return terms;
 }
 
 Eigen::Vector4d SumDirections(const Image& fixed, const Image& warped, const Image& inside) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "engine/motion/homography.h"
 
@@ -47,14 +46,6 @@ using NormalEquations = Eigen::Matrix<double, kMotions + 3, kMotions + 3>;
 // Malis 2004).
 NormalEquations Linearize(const Image& fixed, const Image& warped, const Image& inside,
                           Photometry photometry, int motions);
-
-// Improves the photometry alone. Nothing if the images hardly overlap.
-std::optional<Misfit> FitPhotometry(const Image& fixed, const Image& warped, const Image& inside,
-                                    Photometry& photometry);
-
-// The slopes in x and y and the residual, as three channels, times the root of each pixel's weight.
-Image WeightedSlopes(const Image& fixed, const Image& warped, const Image& inside,
-                     Photometry photometry);
 
 // With gradients a and b shortened to a length below 1: the sums of a.b, a.a, b.b and 1.
 Eigen::Vector4d SumDirections(const Image& fixed, const Image& warped, const Image& inside);

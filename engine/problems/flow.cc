@@ -64,7 +64,7 @@ absl::Status FlowOptions::Validate() const {
 absl::StatusOr<FlowResult> ComputeFlow(const Image& first, const Image& second,
                                        const FlowOptions& options, RunControl& control) {
   GIBBS_RETURN_IF_ERROR(options.Validate());
-  GIBBS_RETURN_IF_ERROR(motion::CheckPair(first, second, "first", "second"));
+  GIBBS_RETURN_IF_ERROR(motion::CheckSizes(first, second, "first", "second"));
   if (options.initial != nullptr) {
     GIBBS_RETURN_IF_ERROR(CheckExtent("initial", *options.initial, first.extent()));
     GIBBS_REQUIRE(options.initial->channels() == 2, "initial: a flow has 2 channels, not ",
@@ -77,10 +77,9 @@ absl::StatusOr<FlowResult> ComputeFlow(const Image& first, const Image& second,
   }
   const bool grey =
       options.ChooseModel() == FlowModel::kRobust && options.solver.effort == Effort::kFast;
-  GIBBS_ASSIGN_OR_RETURN(
-      motion::PicturePair pair,
-      grey ? motion::CommonScale(Brightness(first), Brightness(second), "first", "second")
-           : motion::CommonScale(first, second, "first", "second"));
+  GIBBS_ASSIGN_OR_RETURN(motion::PicturePair pair,
+                         grey ? motion::CommonGreyScale(first, second, "first", "second")
+                              : motion::CommonScale(first, second, "first", "second"));
   FlowResult result{.lambda = options.lambda.value_or(DefaultLambda(options.ChooseModel()))};
   GIBBS_ASSIGN_OR_RETURN(static_cast<DiscreteFlow&>(result),
                          Solve(pair, options, result.lambda, control));

@@ -169,7 +169,7 @@ absl::StatusOr<Registration> Register(const Image& fixed, const Image& moving,
       if (index == finest || bent.Suits(levels[index])) descend(bent, index, "spline ");
     }
 
-    const motion::Verdict verdict = motion::Judge(levels[judged], at(judged));
+    const motion::Verdict verdict = motion::Judge(levels[judged], at(judged), options.model);
     if (found.verdict.IsConvincing() || verdict.agreement.correlation > kBentCorrelation)
       found.verdict = verdict;
     result.flow = motion::Displacements(extent, at(0));

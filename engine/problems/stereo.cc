@@ -56,6 +56,7 @@ stereo::MatchOptions RobustOptions(const StereoOptions& options) {
 
 absl::StatusOr<StereoResult> MatchClassic(const Image& left, const Image& right,
                                           const StereoOptions& options, RunControl& control) {
+  GIBBS_RETURN_IF_ERROR(motion::CheckPair(left, right, "left", "right"));
   GIBBS_REQUIRE(left.channels() == right.channels(), "right: it has ", right.channels(),
                 " channels, but left has ", left.channels());
   const ValueRange values = UsualRange(left);
@@ -126,14 +127,15 @@ absl::StatusOr<SolveSummary> RefinePlanes(const motion::PicturePair& pair,
 
 absl::StatusOr<StereoResult> MatchRobustly(const Image& left, const Image& right,
                                            const StereoOptions& options, RunControl& control) {
-  GIBBS_ASSIGN_OR_RETURN(const motion::PicturePair pair,
-                         motion::CommonScale(left, right, "left", "right"));
   const Effort effort = options.solver.effort;
   const bool planes = options.ChooseModel() == StereoModel::kPlanes;
   const bool refine = planes && effort == Effort::kBest;
   stereo::MatchOptions settings = RobustOptions(options);
   settings.solver.confidence |= planes;
   settings.left_only = effort == Effort::kFast && stereo::IsLarge(left.extent(), settings.range);
+  GIBBS_ASSIGN_OR_RETURN(const motion::PicturePair pair,
+                         settings.left_only ? motion::CommonGreyScale(left, right, "left", "right")
+                                            : motion::CommonScale(left, right, "left", "right"));
   std::optional<JobShare> share(std::in_place, control, refine ? 0.02 : planes ? 0.6 : 1);
   GIBBS_ASSIGN_OR_RETURN(stereo::AlignedMatch aligned,
                          stereo::MatchPair(pair, settings, options.misalignment, control));
@@ -222,8 +224,11 @@ absl::Status StereoOptions::Validate(Extent extent) const {
 
 absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Image& right,
                                                    Effort effort) {
-  GIBBS_RETURN_IF_ERROR(motion::CheckPair(left, right, "left", "right"));
-  GIBBS_ASSIGN_OR_RETURN(const DisparityRange range, stereo::EstimateRange(left, right, effort));
+  GIBBS_RETURN_IF_ERROR(motion::CheckSizes(left, right, "left", "right"));
+  const absl::StatusOr<DisparityRange> estimate = stereo::EstimateRange(left, right, effort);
+  // The small copies show a bad value, but not where it is.
+  if (!estimate.ok()) GIBBS_RETURN_IF_ERROR(motion::CheckPair(left, right, "left", "right"));
+  GIBBS_ASSIGN_OR_RETURN(const DisparityRange range, estimate);
   GIBBS_REQUIRE(range.count() <= kMaxLabels, "disparities: they seem to span ", range.least, ":",
                 range.greatest, ", more than ", kMaxLabels, "; give a range");
   return range;
@@ -231,7 +236,7 @@ absl::StatusOr<DisparityRange> EstimateDisparities(const Image& left, const Imag
 
 absl::StatusOr<StereoResult> MatchStereo(const Image& left, const Image& right,
                                          const StereoOptions& options, RunControl& control) {
-  GIBBS_RETURN_IF_ERROR(motion::CheckPair(left, right, "left", "right"));
+  GIBBS_RETURN_IF_ERROR(motion::CheckSizes(left, right, "left", "right"));
   GIBBS_RETURN_IF_ERROR(options.Validate(left.extent()));
   if (!options.range) {
     StereoOptions ranged = options;

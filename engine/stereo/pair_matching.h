@@ -23,8 +23,8 @@ absl::StatusOr<AlignedMatch> MatchPair(const motion::PicturePair& pair, const Ma
 // An upper bound on its memory, its result included.
 double MatchPairBytes(Extent extent, int channels, const MatchOptions& options, int threads);
 
-// The disparities of what can be matched in small copies of two checked images, and some to spare.
-// It crosses zero only if a fair part of the scene does.
+// The disparities of what can be matched in small copies of two images of one size, and some to
+// spare. It crosses zero only if a fair part of the scene does.
 absl::StatusOr<DisparityRange> EstimateRange(const Image& left, const Image& right, Effort effort);
 
 double EstimateRangeBytes(Extent extent, int channels, int threads);

@@ -1,24 +1,34 @@
-"""Stereo on the Middlebury pairs, against OpenCV's semi-global matching."""
+"""Stereo on Middlebury's and KITTI's pairs, against OpenCV's semi-global matching."""
 from pathlib import Path
+from typing import Callable
 
 import cv2
 import numpy as np
 
-from harness import EFFORTS, Bench, heading, median_timed, speed_row, verdict
+from harness import (EFFORTS, Bench, heading, held_out, median_timed, speed_row, speed_verdict,
+                     verdict)
 
 # The greatest disparity and, for the classic four, the scale of the ground truth.
 CLASSIC = {"tsukuba": (15, 16), "venus": (19, 8), "teddy": (59, 4), "cones": (59, 4)}
 NEWER = {"motorcycle": 69, "piano": 64}
 
 
-def semi_global(left: Path, right: Path, greatest: int) -> tuple[np.ndarray, float]:
+def semi_global(left: Path, right: Path, greatest: int,
+                field: bool = False) -> tuple[np.ndarray, float]:
     """Holes take the lesser of the nearest disparities in their row; that is not timed."""
     labels = (greatest + 16) // 16 * 16
-    matcher = cv2.StereoSGBM_create(0, labels, 3, 216, 864, mode=cv2.STEREO_SGBM_MODE_HH)
     pair = [cv2.imread(str(path)) for path in (left, right)]
-    _, seconds = median_timed(lambda: matcher.compute(*pair))
     # A margin lets it match the leftmost columns too.
-    found = matcher.compute(*(np.pad(view, ((0, 0), (labels, 0), (0, 0)), "edge") for view in pair))
+    padded = [np.pad(view, ((0, 0), (labels, 0), (0, 0)), "edge") for view in pair]
+    if field:
+        matcher = cv2.StereoSGBM_create(
+            0, labels, blockSize=5, P1=600, P2=2400, disp12MaxDiff=1, preFilterCap=15,
+            uniquenessRatio=10, speckleWindowSize=150, speckleRange=2,
+            mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY)
+    else:
+        matcher = cv2.StereoSGBM_create(0, labels, 3, 216, 864, mode=cv2.STEREO_SGBM_MODE_HH)
+    _, seconds = median_timed(lambda: matcher.compute(*(padded if field else pair)), 3)
+    found = matcher.compute(*padded)
     found = np.where(found < 0, np.inf, found / 16)[:, labels:]
     fills = []
     for step in 1, -1:
@@ -63,13 +73,60 @@ def score(bench: Bench, scenes: dict[str, int]) -> dict[str, tuple[float, float]
 def stereo(bench: Bench) -> None:
     heading("Stereo on the classic four: non-occluded pixels wrong by more than 1, against SGBM")
     results = score(bench, {name: greatest for name, (greatest, _) in CLASSIC.items()})
-    for effort, error, time in zip(EFFORTS, (5.41, 3.0, 2.4), (0.5, 5, 180)):
+    for effort, error, time in zip(EFFORTS, (2.83, 2.75, 2.03), (0.5, 5, 180)):
         verdict(f"{effort}, % wrong", results[effort][0], most=error)
-        verdict(f"{effort}, time against SGBM's", results[effort][1], most=time)
+        speed_verdict(f"{effort}, time against SGBM's", results[effort][1], most=time)
     heading("Stereo on motorcycle and piano")
     error, time = score(bench, NEWER)["default"]
     verdict("default, % wrong", error, most=9)
-    verdict("default, time against SGBM's", time, most=5)
+    speed_verdict("default, time against SGBM's", time, most=5)
+
+
+def kitti_limit(truth: np.ndarray) -> np.ndarray:
+    return np.maximum(3, 0.05 * truth)
+
+
+def field_score(bench: Bench, folder: str, effort: str, limit: Callable[[np.ndarray], np.ndarray],
+                drop: float = 0) -> tuple[float, float, float, float]:
+    """With no range given, and the right image `drop` rows low: our and the peer's percentages of
+    wrong pixels, our speed against the peer's, and our least disparity."""
+    rows = []
+    for left in held_out(bench.data.glob(f"field/{folder}/*_left.png")):
+        right, coded = (cv2.imread(str(left).replace("_left.", f"_{part}."), cv2.IMREAD_UNCHANGED)
+                        for part in ("right", "truth"))
+        cv2.imwrite("right.png", cv2.warpAffine(right, np.array([[1.0, 0, 0], [0, 1, drop]]),
+                                                coded.shape[::-1], borderMode=cv2.BORDER_REPLICATE))
+        truth = coded / 256
+        greatest = max(int(truth.max()), 127 if folder == "driving" else 0)
+        theirs, seconds = semi_global(left, Path("right.png"), greatest, field=True)
+        run = bench.gibbs("stereo", left, "right.png", "--effort", effort,
+                          repeats=1 if effort == "best" else 3)
+        ours = np.load("out.npy")
+        errors = [100 * np.mean((abs(found - truth) > limit(truth))[coded > 0])
+                  for found in (ours, theirs)]
+        rows.append((run.solve_seconds, run.command_seconds, seconds, *errors, ours.min()))
+    solve, command, peer, error, peers, _ = np.mean(rows, axis=0)
+    speed = speed_row(effort, solve, command, peer, f"{error:.2f}%, peer's {peers:.2f}%")
+    return error, peers, speed, min(row[-1] for row in rows)
+
+
+def driving(bench: Bench) -> None:
+    heading("Stereo on KITTI: pixels wrong by 3 and by 5%, against three-way SGBM")
+    for effort, most, least_speed in zip(EFFORTS, (None, 3.9, 3.3), (2, 0.5, None)):
+        error, peers, speed, least = field_score(bench, "driving", effort, kitti_limit)
+        verdict(f"{effort}, % wrong", error, most=most or peers)
+        verdict(f"{effort}, least disparity", least, least=0)
+        if least_speed:
+            speed_verdict(f"{effort}, speed", speed, least=least_speed)
+    heading("The same with the right image 1.5 rows low")
+    verdict("% wrong", field_score(bench, "driving", "default", kitti_limit, 1.5)[0], most=5.5)
+
+
+def indoor(bench: Bench) -> None:
+    heading("Stereo on hard Middlebury 2014 pairs: pixels wrong by 1, against three-way SGBM")
+    for effort, most in ("default", 20), ("best", 16):
+        verdict(f"{effort}, % wrong", field_score(bench, "indoor", effort, np.ones_like)[0],
+                most=most)
 
 
 def large_stereo(bench: Bench) -> None:
@@ -81,3 +138,6 @@ def large_stereo(bench: Bench) -> None:
         "stereo", "0.png", "1.png", "--disparities", "0:319", "-o", "out.npy"), 1)
     print(f"  command {seconds:.0f} s")
     verdict("peak GB", peak / 1e9, most=4)
+
+
+SUITES = (stereo, driving, indoor, large_stereo)

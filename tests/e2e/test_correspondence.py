@@ -215,7 +215,7 @@ def test_flow_follows_a_fast_object_and_writes_every_format(gibbs, server):
     assert np.all(read("w.png") == [128, 128, 0])  # Pillow keeps the high bytes.
 
 
-@pytest.mark.parametrize("name", ["start.npy", "start.png"])
+@pytest.mark.parametrize("name", ["start.npy", "start.png", "start.flo"])
 def test_flow_refines_an_earlier_flow(gibbs, name):
     save("a.png", texture(1))
     save("b.png", texture(1, COLUMNS - 50))

@@ -39,8 +39,7 @@ Image Reduced(const Image& volume, int axis, int step) {
     std::vector<float> line(size + 2 * reach, volume.Row(row)[0]);
     std::fill(std::copy_n(volume.Row(row), size, line.begin() + reach), line.end(),
               volume.Row(row)[size - 1]);
-    std::vector<float> smooth(RoundUp<size_t>(size, kVectorBytes));
-    line.resize(line.size() + kVectorBytes);
+    std::vector<float> smooth(size);
     for (int offset = 0; const float tap : taps) {
       for (int x = 0; x < size; ++x) smooth[x] += tap * line[x + offset];
       ++offset;

@@ -157,7 +157,7 @@ class MapSearch {
     return {map,
             Judge(
                 level, [&](int /*row*/, Image& positions) { MapPositions(local, positions); },
-                merit_to_beat),
+                model_, merit_to_beat),
             judged_};
   }
 

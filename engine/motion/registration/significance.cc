@@ -90,7 +90,8 @@ HWY_EXPORT(ShortenRow);
 HWY_EXPORT(CompareDirections);
 
 // Fitted on the infrared set and on unrelated photographs.
-constexpr double kSignificant = 6;
+constexpr double kSignificantIfRigid = 6;
+constexpr double kSignificant = 7.5;  // A richer model finds better matches by chance.
 constexpr double kBeyondDoubt = 15;
 constexpr double kHighCorrelation = 0.6;
 constexpr double kCertainCorrelation = 0.85;  // A shared frame and vignette stay below it.
@@ -154,7 +155,7 @@ bool Verdict::IsConvincing() const {
   // A smooth or repeating image also fits when shifted, but then its correlation speaks for it.
   const bool alike = like_sensors && agreement.correlation >=
                                          kHighCorrelation + 6 / std::sqrt(agreement.pixels + 100);
-  return agreement.overlap >= kLeastOverlap && (significance >= kSignificant || alike);
+  return agreement.overlap >= kLeastOverlap && (significance >= needed || alike);
 }
 
 bool Verdict::IsBeyondDoubt() const {
@@ -166,7 +167,7 @@ bool Verdict::IsCertain() const {
          agreement.overlap >= kLargeOverlap;
 }
 
-Verdict Judge(const Level& level, Resampler::Move move, double merit_to_beat) {
+Verdict Judge(const Level& level, Resampler::Move move, MotionModel model, double merit_to_beat) {
   Image domain;
   const Image warped = level.Overlay(Resampler(level.moving.grey), move, domain);
   const Extent extent = domain.extent();
@@ -208,7 +209,8 @@ Verdict Judge(const Level& level, Resampler::Move move, double merit_to_beat) {
                     .pixels = pixels},
       .like_sensors = kind == 0,
       .merit = scores[kind],
-      .significance = significance};
+      .significance = significance,
+      .needed = model <= MotionModel::kRigid ? kSignificantIfRigid : kSignificant};
 }
 
 }  // namespace gibbs::motion

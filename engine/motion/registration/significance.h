@@ -27,9 +27,11 @@ struct Verdict {
   // How sharply the sum peaks at this map, in deviations of the peaks that the same images give
   // when shifted out of place.
   double significance = 0;
+  double needed = 0;  // The significance that chance does not reach under the model.
 };
 
 // The significance takes most of the time, so it is left at 0 unless the merit beats the one given.
-Verdict Judge(const Level& level, Resampler::Move move, double merit_to_beat = 0);
+Verdict Judge(const Level& level, Resampler::Move move, MotionModel model,
+              double merit_to_beat = 0);
 
 }  // namespace gibbs::motion
