@@ -126,6 +126,8 @@ double MatchPairBytes(Extent extent, int channels, const MatchOptions& options, 
 
 absl::StatusOr<DisparityRange> EstimateRange(const Image& left, const Image& right, Effort effort) {
   constexpr double kFairShare = 0.02;  // Of the sure matches.
+  constexpr double kLargeShare = 0.2;
+  constexpr float kClearly = 0.75F;    // In small pixels.
   constexpr double kSpareShare = 0.2;  // Of the range, at either end.
   const int scale = DivideRoundingUp(
       left.width(), effort == Effort::kFast ? kQuickEstimateWidth : kEstimateWidth);
@@ -143,8 +145,11 @@ absl::StatusOr<DisparityRange> EstimateRange(const Image& left, const Image& rig
   const double spare = 2 + kSpareShare * (high - low);
   const auto [least, greatest] = std::ranges::minmax(sure);
   // Repeated patterns and reflections match beyond the horizon, but only in small parts.
-  const bool negative = scale * low < -1;
-  const bool positive = scale * high > 1 || !negative;
+  // What is merely near it errs to either side by a part of a small pixel.
+  const bool negative =
+      low < -kClearly || static_cast<float>(scale) * Quantile(sure, kLargeShare) < -1;
+  const bool positive = !negative || high > kClearly ||
+                        static_cast<float>(scale) * Quantile(sure, 1 - kLargeShare) > 1;
   const double reach = left.width() / 2.0;
   return DisparityRange{static_cast<int>(std::floor(
                             std::clamp(scale * (least - spare), negative ? -reach : 0, reach))),

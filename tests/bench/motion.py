@@ -23,7 +23,7 @@ ELASTIX = {
     "MaximumNumberOfIterations": 250, "NumberOfSpatialSamples": 2048,
     "NewSamplesEveryIteration": "true", "AutomaticScalesEstimation": "true",
     "AutomaticTransformInitialization": "true", "Resampler": "DefaultResampler",
-    "ResampleInterpolator": "FinalLinearInterpolator", "WriteResultImage": "false"}
+    "ResampleInterpolator": "FinalBSplineInterpolator", "WriteResultImage": "false"}
 
 
 def flow(bench: Bench) -> None:
