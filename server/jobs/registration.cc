@@ -134,9 +134,9 @@ absl::Status Run(const RegisterJob& job, JobRun& state) {
 
 }  // namespace
 
-absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& request, Intake& intake) {
-  const v1::RegisterSpec& spec = request.register_();
-  RegisterJob job{
+absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& job, Intake& intake) {
+  const v1::RegisterSpec& spec = job.register_();
+  RegisterJob parts{
       .options = {.model =
                       OptionalEnum<MotionModel>(spec.model())
                           .value_or(spec.has_cells() ? MotionModel::kSpline : MotionModel::kAffine),
@@ -145,35 +145,36 @@ absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& request, Intake& intake)
           .fill = GIBBS_OPTIONAL(spec, fill),
           .interpolation =
               OptionalEnum<Interpolation>(spec.interpolation()).value_or(Interpolation::kSmooth)}};
-  GIBBS_RETURN_IF_ERROR(job.options.Validate());
-  GIBBS_ASSIGN_OR_RETURN(job.fixed,
+  GIBBS_RETURN_IF_ERROR(parts.options.Validate());
+  GIBBS_ASSIGN_OR_RETURN(parts.fixed,
                          intake.Open("fixed", spec.fixed(), Intake::ImageOrVolume(spec.volume())));
   GIBBS_ASSIGN_OR_RETURN(
-      job.moving, intake.Open("moving", spec.moving(), Intake::ImageOrVolume(spec.volume())));
-  const io::Axes& axes = job.fixed.axes();
+      parts.moving, intake.Open("moving", spec.moving(), Intake::ImageOrVolume(spec.volume())));
+  const io::Axes& axes = parts.fixed.axes();
   const bool volume = axes.extent.depth > 1;
-  GIBBS_RETURN_IF_ERROR(job.options.Validate(axes.extent, job.moving.extent()));
-  GIBBS_ASSIGN_OR_RETURN(job.mask, intake.OpenLabels("mask", spec.mask(), axes));
-  GIBBS_ASSIGN_OR_RETURN(job.transform, OpenFlow(intake, "transform", spec.transform(), job.fixed));
+  GIBBS_RETURN_IF_ERROR(parts.options.Validate(axes.extent, parts.moving.extent()));
+  GIBBS_ASSIGN_OR_RETURN(parts.mask, intake.OpenLabels("mask", spec.mask(), axes));
+  GIBBS_ASSIGN_OR_RETURN(parts.transform,
+                         OpenFlow(intake, "transform", spec.transform(), parts.fixed));
   if (!spec.matrix().empty()) {
-    GIBBS_ASSIGN_OR_RETURN(job.matrix, ReadMatrix(spec, volume));
+    GIBBS_ASSIGN_OR_RETURN(parts.matrix, ReadMatrix(spec, volume));
   }
-  GIBBS_REQUIRE(!job.matrix || !job.transform, "transform: give it or matrix, not both");
-  GIBBS_REQUIRE(!(job.matrix || job.transform) || !(job.mask || spec.has_cells()),
-                job.mask ? "mask" : "cells",
+  GIBBS_REQUIRE(!parts.matrix || !parts.transform, "transform: give it or matrix, not both");
+  GIBBS_REQUIRE(!(parts.matrix || parts.transform) || !(parts.mask || spec.has_cells()),
+                parts.mask ? "mask" : "cells",
                 ": it applies to a search, which matrix and transform replace");
   if (volume) {
-    const auto [fixed, moving] = Placements({&job.fixed, &job.moving});
-    job.options.fixed_to_world = fixed;
-    job.options.moving_to_world = moving;
+    const auto [fixed, moving] = Placements({&parts.fixed, &parts.moving});
+    parts.options.fixed_to_world = fixed;
+    parts.options.moving_to_world = moving;
   }
-  const double search = RegisterBytes(axes.extent, job.moving.extent(), job.options) +
-                        Image::Bytes(axes.extent, 1) + Image::Bytes(job.moving.extent(), 1) +
-                        (job.mask ? job.mask->LabelBytes() : 0);
-  return JobPlan{{WarpedForm(job.fixed, job.moving), FlowForm(axes)},
-                 FlowOutputBytes(job.fixed, job.moving) +
-                     (job.matrix || job.transform ? Image::Bytes(axes.extent, 6) : search),
-                 [job](JobRun& state) { return Run(job, state); }};
+  const double search = RegisterBytes(axes.extent, parts.moving.extent(), parts.options) +
+                        Image::Bytes(axes.extent, 1) + Image::Bytes(parts.moving.extent(), 1) +
+                        (parts.mask ? parts.mask->LabelBytes() : 0);
+  return JobPlan{{WarpedForm(parts.fixed, parts.moving), FlowForm(axes)},
+                 FlowOutputBytes(parts.fixed, parts.moving) +
+                     (parts.matrix || parts.transform ? Image::Bytes(axes.extent, 6) : search),
+                 [parts](JobRun& state) { return Run(parts, state); }};
 }
 
 }  // namespace gibbs::jobs
