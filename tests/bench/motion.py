@@ -157,8 +157,8 @@ def infrared(bench: Bench) -> None:
         corners = np.array([(x, y, 1) for x in (0.2, 0.8) for y in (0.2, 0.8)]) * [*size, 1]
         errors.append(np.hypot(*(try_rigid(bench, path, moved) - truth) @ corners.T).mean())
         strangers.append(np.isfinite(try_rigid(bench, other, moved)).all())
-    verdict("% within 3 pixels", 100 * np.mean(np.array(errors) < 3), least=85)
-    verdict("pairs accepted beyond 10 pixels", np.sum(np.array(errors) > 10), most=0)
+    verdict("% within 3 pixels", 100 * sum(error < 3 for error in errors) / len(errors), least=85)
+    verdict("pairs accepted beyond 10 pixels", sum(error > 10 for error in errors), most=0)
     verdict("unrelated pairs accepted", sum(strangers), most=0)
 
 
