@@ -6,13 +6,17 @@
 
 namespace gibbs::labeling {
 
-absl::StatusOr<Accuracy> MeasureAccuracy(const Labeling& result, const Labeling& reference, const Labeling& training) {
+absl::StatusOr<Accuracy> MeasureAccuracy(const Labeling& result, const Labeling& reference,
+                                         const Labeling& training) {
   Accuracy accuracy;
-  std::ranges::set_union(TrainingLabels(result), TrainingLabels(reference), std::back_inserter(accuracy.labels));
+  std::ranges::set_union(TrainingLabels(result), TrainingLabels(reference),
+                         std::back_inserter(accuracy.labels));
   const size_t count = accuracy.labels.size();
-  GIBBS_REQUIRE(count <= size_t{2} * kMaxClasses, "validate: it has too many different labels; the limit is ", kMaxClasses);
+  GIBBS_REQUIRE(count <= size_t{2} * kMaxClasses,
+                "validate: it has too many different labels; the limit is ", kMaxClasses);
   std::vector<int> index_of(kLabelValues);
-  for (int index = 0; index < std::ssize(accuracy.labels); ++index) index_of[accuracy.labels[index]] = index;
+  for (int index = 0; index < std::ssize(accuracy.labels); ++index)
+    index_of[accuracy.labels[index]] = index;
   accuracy.confusion.assign(count, std::vector<int64_t>(count));
   std::vector<double> true_sizes(count);
   std::vector<double> found_sizes(count);
@@ -28,7 +32,8 @@ absl::StatusOr<Accuracy> MeasureAccuracy(const Labeling& result, const Labeling&
     }
   }
   const double total = std::reduce(true_sizes.begin(), true_sizes.end());
-  GIBBS_REQUIRE(total > 0, "validate: each of its labelled pixels is left out, or is a training pixel");
+  GIBBS_REQUIRE(total > 0,
+                "validate: each of its labelled pixels is left out, or is a training pixel");
   double chance = 0;
   double all_right = 0;
   for (size_t k = 0; k < count; ++k) {

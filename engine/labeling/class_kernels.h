@@ -38,8 +38,9 @@ struct Ramp {
   float rise;
 };
 
-// A decision tree whose leaves are numbered in preorder. A pixel starts at leaf 0, and each split in
-// turn sends on those that are at its first leaf and above its threshold: no step needs a lookup.
+// A decision tree whose leaves are numbered in preorder. A pixel starts at leaf 0, and each split
+// in turn sends on those that are at its first leaf and above its threshold: no step needs a
+// lookup.
 struct FlatTree {
   static constexpr int kClassBlock = 8;
 
@@ -95,10 +96,12 @@ struct ClassKernels {
   // costs(k) <- weight * (costs(k) + log sum of exp(-costs)): minus the log of a softmax.
   void (*normalize_costs)(const Image& weight, int row, Image& costs);
   // votes += say * the sum of the trees' votes, for one row of features.
-  void (*add_tree_votes)(std::span<const FlatTree> trees, const Image& features, const float* say, int row, Image& votes);
+  void (*add_tree_votes)(std::span<const FlatTree> trees, const Image& features, const float* say,
+                         int row, Image& votes);
   // votes += share * say * the softmax of scores. Each class has a constant and then a coefficient
   // for each feature.
-  void (*add_softmax)(std::span<const float> coefficients, float share, const Image& features, const float* say, int row, Image& votes);
+  void (*add_softmax)(std::span<const float> coefficients, float share, const Image& features,
+                      const float* say, int row, Image& votes);
   // values <- -log(values + least).
   void (*negative_log)(float* values, int width, float least);
   // values <- exp(values).

@@ -75,7 +75,8 @@ absl::Status CheckClass(const ClassParameters& parameters, Likelihood likelihood
     GIBBS_REQUIRE(parameters.examples > 0, "examples: ", parameters.examples, " is not above 0");
     return absl::OkStatus();
   }
-  if (likelihood == Likelihood::kGaussian || likelihood == Likelihood::kStudent) return CheckMixture(parameters.components, bands);
+  if (likelihood == Likelihood::kGaussian || likelihood == Likelihood::kStudent)
+    return CheckMixture(parameters.components, bands);
   if (likelihood == Likelihood::kFusion) return CheckPotentials(parameters.potentials, bands);
   if (likelihood == Likelihood::kCrf)
     return CheckList("coefficients", parameters.coefficients, 1 + 3 * bands);
@@ -87,16 +88,21 @@ absl::Status CheckClass(const ClassParameters& parameters, Likelihood likelihood
 absl::Status CheckVoters(const ClassModel& model, int bands) {
   constexpr size_t kMaxVoters = 16;
   constexpr size_t kMaxTrees = 64;  // In all.
-  GIBBS_REQUIRE(!model.voters.empty() && model.voters.size() <= kMaxVoters, "voters: there are ", model.voters.size(), ", not 1 to ", kMaxVoters);
-  GIBBS_REQUIRE(model.linear_share >= 0 && model.linear_share <= 1, "linear_share: ", model.linear_share, " is not from 0 to 1");
+  GIBBS_REQUIRE(!model.voters.empty() && model.voters.size() <= kMaxVoters, "voters: there are ",
+                model.voters.size(), ", not 1 to ", kMaxVoters);
+  GIBBS_REQUIRE(model.linear_share >= 0 && model.linear_share <= 1,
+                "linear_share: ", model.linear_share, " is not from 0 to 1");
   size_t trees = 0;
   for (const Voter& voter : model.voters) {
-    GIBBS_RETURN_IF_ERROR(CheckList("voters.coefficients", voter.coefficients, model.classes.size() * (1 + 2 * bands)));
+    GIBBS_RETURN_IF_ERROR(CheckList("voters.coefficients", voter.coefficients,
+                                    model.classes.size() * (1 + 2 * bands)));
     trees += voter.trees.size();
     for (const DecisionTree& tree : voter.trees)
-      GIBBS_RETURN_IF_ERROR(Prefixed("voters.trees.", tree.Validate(2 * bands, static_cast<int>(model.classes.size()))));
+      GIBBS_RETURN_IF_ERROR(Prefixed(
+          "voters.trees.", tree.Validate(2 * bands, static_cast<int>(model.classes.size()))));
   }
-  GIBBS_REQUIRE(trees <= kMaxTrees, "voters.trees: there are ", trees, "; the limit is ", kMaxTrees);
+  GIBBS_REQUIRE(trees <= kMaxTrees, "voters.trees: there are ", trees, "; the limit is ",
+                kMaxTrees);
   return absl::OkStatus();
 }
 
@@ -162,10 +168,13 @@ absl::Status ClassModel::Validate(int bands) const {
   GIBBS_REQUIRE(likelihood != Likelihood::kSar || (looks > 0 && looks <= kMaxLooks),
                 "looks: ", looks, " is not above 0 and at most 1e4");
   GIBBS_REQUIRE(likelihood != Likelihood::kAuto, "likelihood: a model must name one");
-  GIBBS_REQUIRE(likelihood != Likelihood::kStudent || (degrees_of_freedom >= 1 && degrees_of_freedom <= 1000),
-                "degrees_of_freedom: ", degrees_of_freedom, " is not from 1 to 1000");
-  GIBBS_REQUIRE(gain_degree >= 0 && gain_degree <= kMaxGainDegree, "gain_degree: ", gain_degree, " is not from 0 to ", kMaxGainDegree);
-  GIBBS_REQUIRE(!calibration || (std::abs(calibration->evidence) <= 100 && std::abs(calibration->agreement) <= 100),
+  GIBBS_REQUIRE(
+      likelihood != Likelihood::kStudent || (degrees_of_freedom >= 1 && degrees_of_freedom <= 1000),
+      "degrees_of_freedom: ", degrees_of_freedom, " is not from 1 to 1000");
+  GIBBS_REQUIRE(gain_degree >= 0 && gain_degree <= kMaxGainDegree, "gain_degree: ", gain_degree,
+                " is not from 0 to ", kMaxGainDegree);
+  GIBBS_REQUIRE(!calibration || (std::abs(calibration->evidence) <= 100 &&
+                                 std::abs(calibration->agreement) <= 100),
                 "calibration: a factor is not from -100 to 100");
   if (likelihood == Likelihood::kEnsemble) GIBBS_RETURN_IF_ERROR(CheckVoters(*this, bands));
   if (likelihood == Likelihood::kCrf || likelihood == Likelihood::kEnsemble) {
@@ -174,7 +183,8 @@ absl::Status ClassModel::Validate(int bands) const {
     GIBBS_REQUIRE(std::ranges::all_of(scale.deviation, IsPositive),
                   "band_deviations: one is not above 0");
   }
-  if (likelihood == Likelihood::kCrf) GIBBS_RETURN_IF_ERROR(CheckList("edge_coefficients", edge_coefficients, 1 + bands));
+  if (likelihood == Likelihood::kCrf)
+    GIBBS_RETURN_IF_ERROR(CheckList("edge_coefficients", edge_coefficients, 1 + bands));
   std::set<int> labels;
   for (size_t k = 0; k < classes.size(); ++k) {
     GIBBS_RETURN_IF_ERROR(
@@ -186,7 +196,8 @@ absl::Status ClassModel::Validate(int bands) const {
 }
 
 Image ClassCosts(const ClassModel& model, const Samples& image) {
-  if (model.likelihood == Likelihood::kEnsemble) return VoteCosts(model, image.weight, EnsembleVotes(model, image));
+  if (model.likelihood == Likelihood::kEnsemble)
+    return VoteCosts(model, image.weight, EnsembleVotes(model, image));
   const ClassKernels kernels = SelectClassKernels();
   const Image& values = image.values;
   const Image local_means = model.likelihood == Likelihood::kCrf ? LocalMeans(image) : Image();

@@ -12,12 +12,13 @@ inline constexpr int kMaxClasses = 255;
 
 // In the order of the API's Likelihood.
 enum class Likelihood {
-  kAuto = 0, // Only in options: Student for classes that are discovered, and the ensemble for trained ones.
+  kAuto = 0,  // Only in options: Student for classes that are discovered, and the ensemble for
+              // trained ones.
   kGaussian,  // -log of a Gaussian mixture with full covariances.
-  kSar,           // Sum over bands of L y^2 / mu + L log mu, for amplitudes y.
-  kFusion,        // Sum over bands of C V(y) / sum of C.
-  kCrf,           // -log of a softmax of linear scores.
-  kStudent,  // As kGaussian, with the heavy tails of Student's t.
+  kSar,       // Sum over bands of L y^2 / mu + L log mu, for amplitudes y.
+  kFusion,    // Sum over bands of C V(y) / sum of C.
+  kCrf,       // -log of a softmax of linear scores.
+  kStudent,   // As kGaussian, with the heavy tails of Student's t.
   kEnsemble,  // -log(the vote of a random forest and a softmax + 0.01); see ensemble.h.
 };
 
@@ -60,16 +61,17 @@ struct ClassModel {
   Likelihood likelihood = Likelihood::kGaussian;
   std::vector<ClassParameters> classes;
   double looks = 0;
-  // For the CRF and the ensemble: z = (y - mean) / deviation. For the CRF, an edge's ends are alike with probability
-  // 1 / (1 + exp(-(e0 + sum over bands of e |dz|))).
+  // For the CRF and the ensemble: z = (y - mean) / deviation. For the CRF, an edge's ends are alike
+  // with probability 1 / (1 + exp(-(e0 + sum over bands of e |dz|))).
   BandScale scale;
   std::vector<double> edge_coefficients;
-  std::optional<double> weight;  // Of the prior.
+  std::optional<double> weight;   // Of the prior.
   double degrees_of_freedom = 0;  // For Student's t.
   std::vector<Voter> voters;
-  double linear_share = 0;  // Of each voter's softmax, beside its forest.
+  double linear_share = 0;                 // Of each voter's softmax, beside its forest.
   std::optional<Calibration> calibration;  // Unset: probabilities come from sum-product.
-  int gain_degree = 0;  // Each image is first divided by its own gain of this degree; see EstimateGain.
+  int gain_degree =
+      0;  // Each image is first divided by its own gain of this degree; see EstimateGain.
 
   // Errors name the field within the model.
   absl::Status Validate(int bands) const;

@@ -37,8 +37,7 @@ void TrainScores(const Samples& image, const std::vector<std::vector<PixelPositi
     examples.Add(k, features);
   });
   const auto coefficients = examples.Fit({});
-  for (int k = 0; k < std::ssize(pixels); ++k)
-    model.classes[k].coefficients = coefficients[k];
+  for (int k = 0; k < std::ssize(pixels); ++k) model.classes[k].coefficients = coefficients[k];
 }
 
 // Training masks seldom hold a boundary, so pixels of different classes stand in for one.
@@ -67,7 +66,8 @@ void TrainEdges(const Samples& image, const std::vector<std::vector<PixelPositio
     add(false, at, others[random.Bits(draws++) % others.size()]);
   });
   const auto coefficients = examples.Fit({});
-  std::ranges::transform(coefficients[1], coefficients[0], std::back_inserter(model.edge_coefficients), std::minus());
+  std::ranges::transform(coefficients[1], coefficients[0],
+                         std::back_inserter(model.edge_coefficients), std::minus());
 }
 
 }  // namespace

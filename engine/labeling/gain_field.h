@@ -14,12 +14,13 @@ struct GainField {
 };
 
 // A smooth gain that multiplies all bands, such as an MRI coil's or uneven light. It minimises the
-// robust sum of |y - gain * mean of the pixel's class|^2 on a sample of the pixels, where the log of
-// the gain is a polynomial of the position, by turns in the classes, their means and the polynomial.
+// robust sum of |y - gain * mean of the pixel's class|^2 on a sample of the pixels, where the log
+// of the gain is a polynomial of the position, by turns in the classes, their means and the
+// polynomial.
 //
-// Without a `degree`, the gain is kept only if the image shows one. Shading moves all classes alike,
-// which the layout of a scene does not: so a gain that is fitted without one class must predict that
-// class's residuals, and the classes must end up better parted.
+// Without a `degree`, the gain is kept only if the image shows one. Shading moves all classes
+// alike, which the layout of a scene does not: so a gain that is fitted without one class must
+// predict that class's residuals, and the classes must end up better parted.
 GainField EstimateGain(const Samples& image, int classes, std::optional<int> degree);
 
 }  // namespace gibbs::labeling

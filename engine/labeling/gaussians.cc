@@ -34,7 +34,8 @@ Image ShareOut(const Image& values, const Image& weight,
 double LogNormalizer(double bands, double freedom) {
   if (freedom == 0) return bands / 2 * std::log(2 * std::numbers::pi);
   int sign = 0;
-  return bands / 2 * std::log(freedom * std::numbers::pi) + lgamma_r(freedom / 2, &sign) - lgamma_r((freedom + bands) / 2, &sign);
+  return bands / 2 * std::log(freedom * std::numbers::pi) + lgamma_r(freedom / 2, &sign) -
+         lgamma_r((freedom + bands) / 2, &sign);
 }
 
 struct MainAxis {
@@ -111,7 +112,8 @@ double LogDeterminant(const Gaussian& gaussian) {
   return 2 * Eigen::LLT<Matrix>(CovarianceOf(gaussian)).matrixLLT().diagonal().array().log().sum();
 }
 
-std::optional<std::vector<WhitenedGaussian>> Whiten(const Mixture& mixture, double degrees_of_freedom) {
+std::optional<std::vector<WhitenedGaussian>> Whiten(const Mixture& mixture,
+                                                    double degrees_of_freedom) {
   double total = 0;
   for (const Gaussian& gaussian : mixture) total += gaussian.weight;
   std::vector<WhitenedGaussian> whitened;
@@ -123,7 +125,8 @@ std::optional<std::vector<WhitenedGaussian>> Whiten(const Mixture& mixture, doub
     WhitenedGaussian& next = whitened.emplace_back();
     next.mean.assign(gaussian.mean.begin(), gaussian.mean.end());
     next.degrees_of_freedom = static_cast<float>(degrees_of_freedom);
-    double constant = LogNormalizer(static_cast<double>(bands), degrees_of_freedom) - std::log(gaussian.weight / total);
+    double constant = LogNormalizer(static_cast<double>(bands), degrees_of_freedom) -
+                      std::log(gaussian.weight / total);
     for (Eigen::Index i = 0; i < bands; ++i) {
       constant -= std::log(inverse(i, i));
       for (Eigen::Index j = 0; j <= i; ++j)

@@ -32,7 +32,8 @@ double LogDeterminant(const Gaussian& gaussian);
 
 // Nothing if a covariance is not positive definite. Weights are taken relative to their sum. With
 // degrees of freedom, the components are Student's, and their covariances are scale matrices.
-std::optional<std::vector<WhitenedGaussian>> Whiten(const Mixture& mixture, double degrees_of_freedom = 0);
+std::optional<std::vector<WhitenedGaussian>> Whiten(const Mixture& mixture,
+                                                    double degrees_of_freedom = 0);
 
 // k-means on bands divided by their deviations. It starts from one cluster and keeps splitting the
 // widest along its main axis (Orchard and Bouman 1991), so it needs no random choice. Where the

@@ -39,18 +39,21 @@ absl::Status LabelOptions::Validate(int bands, bool trained, bool scored) const 
   GIBBS_REQUIRE((classes ? 1 : 0) + (trained ? 1 : 0) + (model ? 1 : 0) + (scored ? 1 : 0) == 1,
                 "classes: give exactly one of classes, train, model and probabilities");
   GIBBS_REQUIRE(!logits || scored, "logits: it needs probabilities");
-  GIBBS_REQUIRE(!scored || (likelihood == Likelihood::kAuto && kind == Likelihood::kEnsemble && !learn_proportions && gain_degree.value_or(0) == 0),
+  GIBBS_REQUIRE(!scored || (likelihood == Likelihood::kAuto && kind == Likelihood::kEnsemble &&
+                            !learn_proportions && gain_degree.value_or(0) == 0),
                 "probabilities: they take the place of a likelihood, its options and a gain");
   GIBBS_REQUIRE(gain_degree.value_or(0) >= 0 && gain_degree.value_or(0) <= kMaxGainDegree,
                 "gain_degree: ", *gain_degree, " is not from 0 to ", kMaxGainDegree);
-  GIBBS_REQUIRE(!classes || kind != Likelihood::kEnsemble, "likelihood: ensemble needs a training mask");
+  GIBBS_REQUIRE(!classes || kind != Likelihood::kEnsemble,
+                "likelihood: ensemble needs a training mask");
   GIBBS_REQUIRE(bands <= kMaxBands, "bands: there are ", bands, "; the limit is ", kMaxBands);
   GIBBS_REQUIRE(!classes || (*classes >= 1 && *classes <= kMaxClasses), "classes: ", *classes,
                 " is not from 1 to ", kMaxClasses);
   GIBBS_REQUIRE(!classes || kind != Likelihood::kCrf, "likelihood: crf needs a training mask");
   GIBBS_REQUIRE(!components || (*components >= 1 && *components <= kMaxComponents),
                 "components: ", *components, " is not from 1 to ", kMaxComponents);
-  GIBBS_REQUIRE(components.value_or(1) == 1 || (trained && (kind == Likelihood::kGaussian || kind == Likelihood::kStudent)),
+  GIBBS_REQUIRE(components.value_or(1) == 1 ||
+                    (trained && (kind == Likelihood::kGaussian || kind == Likelihood::kStudent)),
                 "components: only trained Gaussian classes have several");
   GIBBS_REQUIRE(covariance != Covariance::kShared || (classes && kind != Likelihood::kSar),
                 "covariance: only Gaussian classes learnt by EM can share one");

@@ -24,7 +24,8 @@ enum class LabelPrior {
   kLearnt,    // The CRF's logistic edges.
 };
 
-// Exactly one of `classes`, a training mask, another classifier's scores and `model` says what the classes are.
+// Exactly one of `classes`, a training mask, another classifier's scores and `model` says what the
+// classes are.
 struct LabelOptions {
   std::optional<int> classes;
   std::optional<ClassModel> model;
@@ -45,8 +46,9 @@ struct LabelOptions {
       no_data;  // A pixel is left out if any band has this value, which may be NaN.
   MrfOptions solver;
   Spacing spacing;
-  std::optional<int> gain_degree;  // Unset: the model's; for `classes`, 2 if the image shows a gain; else 0.
-  std::optional<bool> logits;      // Of the scores. Unset: judged by their values.
+  std::optional<int>
+      gain_degree;  // Unset: the model's; for `classes`, 2 if the image shows a gain; else 0.
+  std::optional<bool> logits;  // Of the scores. Unset: judged by their values.
 
   // The model's, or the one given, or the one that the other options imply.
   Likelihood ChosenLikelihood() const;

@@ -9,7 +9,8 @@
 namespace gibbs::labeling {
 namespace {
 
-constexpr float kLeastGivenProbability = 1e-3F;  // So no class costs over 6.9 nats more than another.
+constexpr float kLeastGivenProbability =
+    1e-3F;  // So no class costs over 6.9 nats more than another.
 constexpr float kLeastLocalProbability = 0.01F;
 constexpr double kDoubtfulGap = 2;  // Nats between a pixel's two cheapest classes.
 
@@ -25,7 +26,8 @@ Image Evidence(const Image& costs, const Image& weight, const Labeling& labeling
   Image evidence(costs.extent(), 2 * classes);
   ForEachRow(costs.extent(), 2 * classes, [&](int row) {
     kernels.update_shares(costs, weight, 0, {}, row, evidence);
-    for (int x = 0; x < costs.width(); ++x) evidence.Row(row, classes + labeling.Row(row)[x])[x] = 1;
+    for (int x = 0; x < costs.width(); ++x)
+      evidence.Row(row, classes + labeling.Row(row)[x])[x] = 1;
   });
   return evidence;
 }
@@ -41,7 +43,8 @@ Image LocalCues(const ClassKernels& kernels, const Image& evidence, const Image&
 
 }  // namespace
 
-Image BoundedCosts(Image probabilities, const Image& weight, std::span<const double> factors, float least) {
+Image BoundedCosts(Image probabilities, const Image& weight, std::span<const double> factors,
+                   float least) {
   const ClassKernels kernels = SelectClassKernels();
   const int width = probabilities.width();
   const double greatest = factors.empty() ? 1 : std::ranges::max(factors);
@@ -80,7 +83,8 @@ bool LookLikeLogits(const Image& scores, const Image& weight) {
     }
   }
   if (values.least < -kRounding) return true;
-  return values.greatest > 1 + kRounding && (scores.channels() == 1 || sums.least < (1 - kRounding) * sums.greatest);
+  return values.greatest > 1 + kRounding &&
+         (scores.channels() == 1 || sums.least < (1 - kRounding) * sums.greatest);
 }
 
 Image ScoreCosts(Image scores, bool logits, const Image& weight, std::span<const double> factors) {
@@ -93,7 +97,8 @@ Image ScoreCosts(Image scores, bool logits, const Image& weight, std::span<const
       const bool other = binary && k == 0;
       float* value = values.Row(row, k);
       for (int x = 0; x < scores.width(); ++x)
-        value[x] = logits ? (other ? 0 : -given[x]) : std::max(0.0F, other ? 1 - given[x] : given[x]);
+        value[x] =
+            logits ? (other ? 0 : -given[x]) : std::max(0.0F, other ? 1 - given[x] : given[x]);
     }
     if (logits) ToProbabilities(kernels, weight, row, values);
   });
@@ -103,30 +108,33 @@ Image ScoreCosts(Image scores, bool logits, const Image& weight, std::span<const
 
 double DoubtWidth(const Image& costs, const Image& weight) {
   // The doubtful pixels, and the edges along the rows that join different classes.
-  const std::valarray<double> sums = SumOverRows(costs.extent(), costs.channels(), std::valarray<double>(2), [&](int row, std::valarray<double>& sum) {
-    int before = -1;
-    for (int x = 0; x < costs.width(); ++x) {
-      if (weight.Row(row)[x] == 0) {
-        before = -1;
-        continue;
-      }
-      int cheapest = 0;
-      float second = std::numeric_limits<float>::max();
-      for (int k = 1; k < costs.channels(); ++k) {
-        const float least = costs.Row(row, cheapest)[x];
-        second = std::min(second, std::max(least, costs.Row(row, k)[x]));
-        if (costs.Row(row, k)[x] < least) cheapest = k;
-      }
-      sum[0] += second - costs.Row(row, cheapest)[x] < kDoubtfulGap ? 1 : 0;
-      sum[1] += before >= 0 && before != cheapest ? 1 : 0;
-      before = cheapest;
-    }
-  });
+  const std::valarray<double> sums =
+      SumOverRows(costs.extent(), costs.channels(), std::valarray<double>(2),
+                  [&](int row, std::valarray<double>& sum) {
+                    int before = -1;
+                    for (int x = 0; x < costs.width(); ++x) {
+                      if (weight.Row(row)[x] == 0) {
+                        before = -1;
+                        continue;
+                      }
+                      int cheapest = 0;
+                      float second = std::numeric_limits<float>::max();
+                      for (int k = 1; k < costs.channels(); ++k) {
+                        const float least = costs.Row(row, cheapest)[x];
+                        second = std::min(second, std::max(least, costs.Row(row, k)[x]));
+                        if (costs.Row(row, k)[x] < least) cheapest = k;
+                      }
+                      sum[0] += second - costs.Row(row, cheapest)[x] < kDoubtfulGap ? 1 : 0;
+                      sum[1] += before >= 0 && before != cheapest ? 1 : 0;
+                      before = cheapest;
+                    }
+                  });
   // As many edges again run down the columns.
   return sums[1] > 0 ? sums[0] / (2 * sums[1]) : 0;
 }
 
-Image CalibratedMarginals(const Image& costs, const Image& weight, const Labeling& labeling, Calibration calibration) {
+Image CalibratedMarginals(const Image& costs, const Image& weight, const Labeling& labeling,
+                          Calibration calibration) {
   const ClassKernels kernels = SelectClassKernels();
   const Image evidence = Evidence(costs, weight, labeling);
   const int classes = costs.channels();
@@ -137,7 +145,9 @@ Image CalibratedMarginals(const Image& costs, const Image& weight, const Labelin
     const Image cues = LocalCues(kernels, evidence, weight, row);
     for (int k = 0; k < classes; ++k) {
       for (int x = 0; x < costs.width(); ++x) {
-        marginals.Row(row, k)[x] = weight.Row(row)[x] * (evidence_factor * cues.Row(0, k)[x] - agreement_factor * cues.Row(0, classes + k)[x]);
+        marginals.Row(row, k)[x] =
+            weight.Row(row)[x] *
+            (evidence_factor * cues.Row(0, k)[x] - agreement_factor * cues.Row(0, classes + k)[x]);
       }
     }
     ToProbabilities(kernels, weight, row, marginals);
@@ -147,7 +157,8 @@ Image CalibratedMarginals(const Image& costs, const Image& weight, const Labelin
 
 Calibration Calibrate(const Image& costs, const Image& weight, const Labeling& labeling,
                       const std::vector<std::vector<PixelPosition>>& examples) {
-  // On the mean log loss. It pulls towards the default, and keeps an error-free mask from promising certainty.
+  // On the mean log loss. It pulls towards the default, and keeps an error-free mask from promising
+  // certainty.
   constexpr double kRidge = 0.01;
   const ClassKernels kernels = SelectClassKernels();
   const int classes = costs.channels();
@@ -159,7 +170,8 @@ Calibration Calibrate(const Image& costs, const Image& weight, const Labeling& l
   std::vector<std::vector<Case>> rows(costs.rows());
   double count = 0;
   for (int k = 0; k < classes; ++k) {
-    for (const auto [row, x] : examples[k]) rows[row].push_back({x, k, Eigen::Matrix2Xd(2, classes)});
+    for (const auto [row, x] : examples[k])
+      rows[row].push_back({x, k, Eigen::Matrix2Xd(2, classes)});
     count += static_cast<double>(examples[k].size());
   }
   const Image evidence = Evidence(costs, weight, labeling);
@@ -167,7 +179,8 @@ Calibration Calibrate(const Image& costs, const Image& weight, const Labeling& l
     if (rows[row].empty()) return;
     const Image cues = LocalCues(kernels, evidence, weight, row);
     for (Case& own : rows[row]) {
-      for (int k = 0; k < classes; ++k) own.cues.col(k) << -cues.Row(0, k)[own.x], cues.Row(0, classes + k)[own.x];
+      for (int k = 0; k < classes; ++k)
+        own.cues.col(k) << -cues.Row(0, k)[own.x], cues.Row(0, classes + k)[own.x];
     }
   });
   // Newton's method, with steps of limited length.
@@ -184,7 +197,8 @@ Calibration Calibrate(const Image& costs, const Image& weight, const Labeling& l
         mass /= mass.sum();
         const Eigen::Vector2d mean = own.cues.lazyProduct(mass);
         gradient += mean - own.cues.col(own.truth);
-        hessian += (own.cues * mass.asDiagonal()).lazyProduct(own.cues.transpose()) - mean * mean.transpose();
+        hessian += (own.cues * mass.asDiagonal()).lazyProduct(own.cues.transpose()) -
+                   mean * mean.transpose();
       }
     }
     const Eigen::Vector2d step = hessian.inverse() * gradient;

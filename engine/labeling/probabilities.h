@@ -11,7 +11,8 @@ namespace gibbs::labeling {
 
 // weight * -log(p + least), where p is each value times its class's factor, over the pixel's sum of
 // those. No factors: all 1.
-Image BoundedCosts(Image probabilities, const Image& weight, std::span<const double> factors, float least);
+Image BoundedCosts(Image probabilities, const Image& weight, std::span<const double> factors,
+                   float least);
 
 // Whether another classifier's scores are logits. They are probabilities if none is negative, and
 // they are at most 1 or have the same sum at every pixel.
@@ -26,9 +27,10 @@ double DoubtWidth(const Image& costs, const Image& weight);
 
 // The calibrated probability of class k is proportional to exp(evidence * a_k + agreement * b_k).
 // Over the 5 x 5 pixels around, a_k is the log of its mean probability under the costs, and b_k the
-// share that is labelled k. Sum-product would count the neighbours' evidence as independent, which in
-// real images it is far from.
-Image CalibratedMarginals(const Image& costs, const Image& weight, const Labeling& labeling, Calibration calibration);
+// share that is labelled k. Sum-product would count the neighbours' evidence as independent, which
+// in real images it is far from.
+Image CalibratedMarginals(const Image& costs, const Image& weight, const Labeling& labeling,
+                          Calibration calibration);
 
 // The calibration with the least log loss on examples of each class.
 Calibration Calibrate(const Image& costs, const Image& weight, const Labeling& labeling,

@@ -19,7 +19,8 @@ std::vector<std::vector<double>> SoftmaxRegression::Fit(const Options& options) 
   const Eigen::Map<const Matrix> x(values_.data(), features_, count);
   Matrix weighted = x.transpose();
   for (Eigen::Index i = 0; i < count; ++i)
-    weighted.row(i) /= static_cast<double>(options.balanced ? classes * counts_[labels_[i]] : count);
+    weighted.row(i) /=
+        static_cast<double>(options.balanced ? classes * counts_[labels_[i]] : count);
   Eigen::VectorXd ridge = Eigen::VectorXd::Constant(features_, options.ridge);
   ridge[0] = Options().ridge;
   Matrix hessian = x * weighted / 2;

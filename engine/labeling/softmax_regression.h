@@ -6,7 +6,8 @@
 namespace gibbs::labeling {
 
 // Multinomial logistic regression. It minimises the mean log loss plus ridge / 2 times the squared
-// coefficients, by Nesterov's method in the metric of Boehning's fixed bound on the Hessian, X X' / 2.
+// coefficients, by Nesterov's method in the metric of Boehning's fixed bound on the Hessian, X X'
+// / 2.
 class SoftmaxRegression {
  public:
   struct Options {

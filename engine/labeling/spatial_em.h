@@ -6,7 +6,7 @@
 namespace gibbs::labeling {
 
 struct SpatialEmOptions {
-  bool learn_classes = true;  // Gaussian, Student or SAR.
+  bool learn_classes = true;      // Gaussian, Student or SAR.
   bool values_are_costs = false;  // The samples hold the cost of each class, and not bands.
   bool learn_looks = false;
   // The power of its share of the pixels that is a class's proportion: from 0, none, to 1.

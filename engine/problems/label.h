@@ -16,8 +16,8 @@ struct LabelInput {
   Labeling mask;      // Zero leaves a pixel out.
   Labeling training;  // Zero where the class is not known.
   Labeling initial;   // The classes' own labels; zero where any will do.
-  // Another classifier's probabilities or logits, one channel a class, or one for the second of two.
-  // The classes are labelled from 1, and the bands only guide the edges.
+  // Another classifier's probabilities or logits, one channel a class, or one for the second of
+  // two. The classes are labelled from 1, and the bands only guide the edges.
   Image scores;
   Labeling reference;  // True labels to measure the result against; zero where unknown.
 };
@@ -32,8 +32,8 @@ struct LabelResult {
   std::vector<LCurvePoint> l_curve;
   std::vector<MrfSolver> solvers;
   SolveSummary summary;
-  Image marginals;  // If asked for: each class's probability, in the model's order.
-  Image gain;       // By which the bands were divided; empty if they were not.
+  Image marginals;      // If asked for: each class's probability, in the model's order.
+  Image gain;           // By which the bands were divided; empty if they were not.
   bool logits = false;  // How the scores were read.
   std::optional<Accuracy> accuracy;
 };
