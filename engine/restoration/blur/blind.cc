@@ -213,6 +213,7 @@ Image EstimateKernel(const Image& blurred, std::optional<float> white, Effort ef
                                  std::min(1.0, level / std::max(1.0, levels - 1.0))),
         std::min(kCoarsestLambda * 4, kLambdaPerVariance * std::pow(noise / reduction, 2)));
     std::vector<Level> solvers;
+    solvers.reserve(kernels.size());
     for (const Plane& kernel : kernels)
       solvers.emplace_back(picture, usable, Recentred(kernel, kMargin, radius), lambda);
 

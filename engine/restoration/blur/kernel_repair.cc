@@ -41,8 +41,9 @@ Image Centred(const Image& kernel) {
 double Spread(const Image& kernel) {
   const Extent size = kernel.extent();
   const auto square = [](int at, int length) {
-    return std::pow(static_cast<double>(at - length / 2) / length, 2);
-  };  // NOLINT(bugprone-integer-division)
+    const int away = at - length / 2;
+    return std::pow(static_cast<double>(away) / length, 2);
+  };
   const double least = std::max(0.0F, RangeOf(kernel).least);
   double sum = 0;
   double total = 0;

@@ -211,6 +211,7 @@ BurstMotion FindBurstMotion(const std::vector<Image>& frames, const std::vector<
   if (count == 1) return burst;
   bool only_shifts = true;
   std::vector<std::optional<Homography>> maps;
+  maps.reserve(shifts.size());
   for (const Shift& shift : shifts)
     maps.emplace_back(motion::Similarity(1, shift.x - shifts[0].x, shift.y - shifts[0].y));
   if (maps.empty()) maps = AlignFrames(frames, control, only_shifts);

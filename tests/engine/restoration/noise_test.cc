@@ -18,8 +18,9 @@ constexpr Extent kSize{224, 224};
 template <class Spoil>
 Image Bands(Spoil spoil, int channels = 1) {
   return Fill<float>(kSize, channels, [&](int y, int x, int /*channel*/) {
-    return spoil(10.0 + 40 * ((x + y / 3) / 50), y, x);
-  });  // NOLINT(bugprone-integer-division)
+    const int band = (x + y / 3) / 50;
+    return spoil(10.0 + 40 * band, y, x);
+  });
 }
 
 Image Truth(int channels = 1) {
