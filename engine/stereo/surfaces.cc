@@ -59,8 +59,8 @@ double SurfacesBytes(Extent extent) {
   const int side = motion::SegmentSide(extent, kSegmentSide);
   const int step = side / kMatchesAcross;
   return Image::Bytes(extent, 2) +
-         motion::PiecewiseAffineBytes(extent, side,
-                                      (1.0 + extent.width / step) * (1.0 + extent.height / step));
+         motion::PiecewiseAffineBytes(
+             extent, side, (1 + 1.0 * extent.width / step) * (1 + 1.0 * extent.height / step));
 }
 
 }  // namespace gibbs::stereo
