@@ -11,20 +11,25 @@
 #include "engine/core/checks.h"
 #include "engine/core/opencv_view.h"
 #include "engine/core/quantile.h"
-
 #include "engine/restoration/method.h"
 #include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
+#include "engine/tomography/mri/coils.h"
+#include "engine/tomography/mri/espirit.h"
 #include "engine/variational/operators/fourier.h"
 #include "engine/variational/penalties/fidelity.h"
 
 namespace gibbs {
 namespace {
 
+using tomography::RootSumOfSquares;
+
 // Fitted for least error on undersampled photographs and phantoms; in deviations of the noise.
 constexpr double kTvWeight = 0.25;
 constexpr double kBlockLambda = 0.45;
 constexpr double kLastSigma = 0.6;
+// Several coils fill in much of what was not sampled, so the prior is there more for the noise.
+constexpr double kCoilsTvWeight = 0.17;
 
 // Moves the middle pixel to the first, wrapping around: ifftshift. `back` undoes that.
 Image Unshifted(const Image& image, bool back = false) {
@@ -39,12 +44,6 @@ Image Unshifted(const Image& image, bool back = false) {
     }
   }
   return result;
-}
-
-Image Magnitude(const Image& complex) {
-  Image magnitude(complex.extent(), 1);
-  cv::magnitude(AsMat(complex, 0), AsMat(complex, 1), AsMat(magnitude));
-  return magnitude;
 }
 
 // Whether the middle of an image is brighter than its corners.
@@ -80,7 +79,8 @@ bool NeedsShift(const Image& picture) {
 // The highest frequencies that were sampled hold little but noise. Both images start at frequency
 // 0.
 double OuterNoise(const Image& kspace, const Image& weights) {
-  std::vector<std::pair<float, float>> samples;
+  constexpr double kOuterShare = 0.05;
+  std::vector<std::pair<float, int>> samples;
   const auto frequency = [](int at, int size) {
     return static_cast<float>(std::min(at, size - at)) / static_cast<float>(size);
   };
@@ -88,56 +88,77 @@ double OuterNoise(const Image& kspace, const Image& weights) {
     for (int x = 0; x < kspace.width(); ++x) {
       if (weights.Row(y)[x] > 0)
         samples.emplace_back(-std::hypot(frequency(x, kspace.width()), frequency(y, kspace.rows())),
-                             std::hypot(kspace.Row(y, 0)[x], kspace.Row(y, 1)[x]));
+                             y * kspace.width() + x);
     }
   }
-  const float outer = Quantile(samples, 0.05).first;
+  const float outer = Quantile(samples, kOuterShare).first;
   std::vector<float> sizes;
-  for (const auto& [inwardness, size] : samples) {
-    if (inwardness <= outer) sizes.push_back(size);
+  for (const auto& [inwardness, at] : samples) {
+    const int y = at / kspace.width();
+    const int x = at % kspace.width();
+    for (int real = 0; inwardness <= outer && real < kspace.channels(); real += 2)
+      sizes.push_back(std::hypot(kspace.Row(y, real)[x], kspace.Row(y, real + 1)[x]));
   }
   return Quantile(sizes, 0.5) / std::sqrt(2 * std::numbers::ln2);  // Rayleigh's median.
+}
+
+// Scales given maps so that their greatest root sum of squares is 1, and returns what it was.
+absl::StatusOr<double> NormalizeMaps(const Image& kspace, Image& maps) {
+  GIBBS_RETURN_IF_ERROR(CheckExtent("maps", maps, kspace.extent()));
+  GIBBS_REQUIRE(maps.channels() == kspace.channels(), "maps: they are for ", maps.channels() / 2,
+                " coils, but k-space has ", kspace.channels() / 2);
+  GIBBS_RETURN_IF_ERROR(CheckIntensities("maps", maps).status());
+  const double greatest = RangeOf(RootSumOfSquares(maps)).greatest;
+  GIBBS_REQUIRE(greatest > 1e-30, "maps: they are 0 everywhere");
+  Scale(maps, 1 / greatest);
+  return greatest;
 }
 
 }  // namespace
 
 absl::StatusOr<Method> MriMethod(const MriOptions& options, Extent extent, int channels) {
   GIBBS_REQUIRE(
-      channels == 2,
+      channels >= 2 && channels % 2 == 0,
       "image: k-space is complex, or has a last axis of 2 for its real and imaginary parts, not ",
       channels);
+  GIBBS_REQUIRE(channels <= 2 * kMaxCoils, "image: it has ", channels / 2, " coils; the limit is ",
+                kMaxCoils, ", and they are the last axis");
   GIBBS_REQUIRE(std::max(extent.width, extent.height) <= kMaxKspaceSide, "image: it is ",
                 extent.height, " x ", extent.width, "; the limit is ", kMaxKspaceSide, " a side");
   return restoration::ChooseMethod(options.restoration, {.standard = Prior::kTv});
 }
 
 absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
-                                         const MriOptions& options, RunControl& control) {
+                                         const MriOptions& options, RunControl& control,
+                                         Image maps) {
   GIBBS_ASSIGN_OR_RETURN(const Method method,
                          MriMethod(options, kspace.extent(), kspace.channels()));
   GIBBS_RETURN_IF_ERROR(CheckFlat("image", kspace));
   GIBBS_RETURN_IF_ERROR(CheckMask("mask", sampled, kspace.extent()));
   Image weights(kspace.extent(), 1);
   const cv::Mat known =
-      sampled.empty() ? (AsMat(kspace, 0) != 0) | (AsMat(kspace, 1) != 0) : AsMat(sampled) != 0;
+      sampled.empty() ? AsMat(RootSumOfSquares(kspace)) != 0 : AsMat(sampled) != 0;
   GIBBS_REQUIRE(sampled.empty() || cv::countNonZero(known) > 0,
                 "mask: it marks nothing as sampled");
   AsMat(weights).setTo(1, known);
-  for (const int part : {0, 1}) AsMat(kspace, part).setTo(0, ~known);
+  const cv::Mat unknown = ~known;
+  for (int part = 0; part < kspace.channels(); ++part) AsMat(kspace, part).setTo(0, unknown);
   GIBBS_ASSIGN_OR_RETURN(const float peak, CheckIntensities("image", kspace));
   const double unit = std::max<double>(peak, 1e-30);
   Scale(kspace, 1 / unit);
 
-  const bool shifted =
-      options.layout ? options.layout != KspaceLayout::kCorner : IsCentred(Magnitude(kspace));
+  const bool shifted = options.layout ? options.layout != KspaceLayout::kCorner
+                                      : IsCentred(RootSumOfSquares(kspace));
   if (shifted) {
     kspace = Unshifted(kspace);
     weights = Unshifted(weights);
   }
-  variational::Operator fourier = variational::Fourier(kspace.extent());
+  const int channels = kspace.channels();
+  variational::Operator fourier = channels == 2 ? variational::Fourier(kspace.extent())
+                                                : tomography::CoilFourier(Space::Of(kspace));
   Image start = fourier->Adjoint(kspace);
   MriResult result{.layout = options.layout.value_or(!shifted ? KspaceLayout::kCorner
-                                                     : NeedsShift(Magnitude(start))
+                                                     : NeedsShift(RootSumOfSquares(start))
                                                          ? KspaceLayout::kCentered
                                                          : KspaceLayout::kShifted)};
   if (result.layout == KspaceLayout::kCentered) {
@@ -145,8 +166,22 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
     kspace = (*fourier)(start);
   }
 
-  restoration::NoiseLevel level{OuterNoise(kspace, weights),
-                                restoration::EstimateNoise(start).detail};
+  double map_unit = 1;
+  if (!maps.empty()) {
+    GIBBS_ASSIGN_OR_RETURN(map_unit, NormalizeMaps(kspace, maps));
+  } else if (channels > 2) {
+    GIBBS_ASSIGN_OR_RETURN(maps, tomography::EstimateSensitivities(kspace, weights));
+  }
+  if (maps.empty()) {
+    maps = Image(kspace.extent(), 2);
+    AsMat(maps).setTo(1);
+  } else {
+    fourier = tomography::Sense(maps);
+    start = fourier->Adjoint(kspace);
+  }
+
+  const restoration::NoiseLevel level{.sigma = OuterNoise(kspace, weights),
+                                      .detail = restoration::EstimateNoise(start).detail};
   const std::optional<double>& given = options.restoration.sigma;
   const double sigma = level.Usable(given ? *given / unit : level.sigma,
                                     1 / std::sqrt(static_cast<double>(start.extent().pixels())));
@@ -154,13 +189,14 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
   Scale(kspace, 1 / sigma);
   Scale(start, 1 / sigma);
   restoration::Observation observation{
-      .data = {std::move(fourier),
-               std::make_shared<variational::Fidelity>(variational::Observed{
-                   .values = std::move(kspace), .weights = std::move(weights), .channels = 2})},
+      .data = {std::move(fourier), std::make_shared<variational::Fidelity>(
+                                       variational::Observed{.values = std::move(kspace),
+                                                             .weights = std::move(weights),
+                                                             .channels = channels})},
       .start = std::move(start),
-      .image_unit = sigma * unit,
+      .image_unit = sigma * unit / map_unit,
       .energy_unit = std::pow(sigma * unit, 2),
-      .tv_weight = kTvWeight / std::sqrt(detail),
+      .tv_weight = channels > 2 ? kCoilsTvWeight : kTvWeight / std::sqrt(detail),
       .edge = detail,
       .block_lambda = kBlockLambda,
       .schedule = {.iterations = ByEffort(options.restoration.effort, 10, 25, 60),
@@ -171,16 +207,19 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
   GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
                          restoration::SweepAndRestore(observation, sigma * unit,
                                                       options.restoration, method, control));
-  Scale(result.image, 1 / observation.image_unit);
-  result.image = Magnitude(result.image);
-  Scale(result.image, observation.image_unit);
+  result.complex = std::move(result.image);
+  result.image = RootSumOfSquares(result.complex);
+  result.maps = std::move(maps);
+  Scale(result.maps, map_unit);
   return result;
 }
 
-double MriBytes(Extent extent, const MriOptions& options, Method method) {
-  const Space complex{extent, 2};
-  return restoration::RestoreBytes({complex, complex, 3 * complex.Bytes()}, options.restoration,
-                                   method);
+double MriBytes(Extent extent, const MriOptions& options, Method method, int coils) {
+  const Space kspace{extent, 2 * coils};
+  const double maps = coils > 1 ? tomography::SensitivityBytes(kspace) : kspace.Bytes();
+  return restoration::RestoreBytes(
+      {{extent, 2}, kspace, maps + tomography::SenseBytes(kspace) + kspace.Bytes()},
+      options.restoration, method);
 }
 
 }  // namespace gibbs

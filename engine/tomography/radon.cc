@@ -5,15 +5,12 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
-#include <numbers>
 #include <utility>
 #include <vector>
 
 #include "engine/core/magnitude.h"
 #include "engine/core/parallel.h"
 #include "engine/core/transpose.h"
-#include "engine/variational/operators/filter_bank.h"
-#include "engine/variational/operators/window.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/tomography/radon.cc"
@@ -75,14 +72,13 @@ struct Comb {
 // Adds lines [top, bottom) of a square to `sums`, each interpolated where it meets the rays.
 // Detectors advance by `along` for each pixel of a line, and by `across` for each line.
 void ProjectView(const Image& padded, int margin, int top, int bottom, double along, double across,
-                 int detectors, float* sums) {
+                 int detectors, double axis, float* sums) {
   const int size = padded.rows();
   const int centre = size / 2;
-  const int middle = detectors / 2;
   const Comb comb(1 / along);
   const int64_t per_line = Fixed(-across / along);
   const int64_t per_vector = Fixed(kFloatLanes / along);
-  int64_t first = Fixed(centre + (centre * across - middle) / along) + top * per_line;
+  int64_t first = Fixed(centre + (centre * across - axis) / along) + top * per_line;
   for (int t = 0; t < detectors; t += kFloatLanes, first += per_vector) {
     int64_t start = first;
     Floats lowers = Load(sums + t);
@@ -101,10 +97,10 @@ void ProjectView(const Image& padded, int margin, int top, int bottom, double al
 // The adjoint, for rows from `top` on: a pixel takes the two nearest detectors of a view, by a
 // triangle as wide as the greater of its steps.
 void SpreadViews(const Image& padded, int margin,
-                 const std::vector<std::pair<double, double>>& directions, int top, Image& sums) {
+                 const std::vector<std::pair<double, double>>& directions, double axis, int top,
+                 Image& sums) {
   const int detectors = padded.width() - 2 * margin;
   const int centre = sums.width() / 2;
-  const int middle = detectors / 2;
   for (int view = 0; view < padded.rows(); ++view) {
     ThrowIfCancelled();
     const auto [per_x, per_y] = directions[view];
@@ -114,7 +110,7 @@ void SpreadViews(const Image& padded, int margin,
     const Floats slope = Splat(peak * peak * kPerUnit);
     const int64_t per_vector = Fixed(per_x * kFloatLanes);
     for (int row = 0; row < sums.rows(); ++row) {
-      int64_t start = Fixed(middle - centre * per_x + (top + row - centre) * per_y);
+      int64_t start = Fixed(axis - centre * per_x + (top + row - centre) * per_y);
       float* to = sums.Row(row);
       for (const float* end = to + sums.width(); to < end; to += kFloatLanes, start += per_vector) {
         comb.LookUp<1>(
@@ -152,9 +148,10 @@ void CopyWithMargin(const Image& from, int channel, Image& padded) {
 
 class JosephProjector final : public variational::LinearOperator {
  public:
-  JosephProjector(Space image, const std::vector<double>& angles, int detectors)
+  JosephProjector(Space image, const std::vector<double>& angles, int detectors, double axis)
       : variational::LinearOperator(image,
                                     {{detectors, static_cast<int>(angles.size())}, image.channels}),
+        axis_(axis),
         rows_(Padded(image.extent), 1),
         columns_(Padded(image.extent), 1),
         views_(Padded(range().extent), 1) {
@@ -178,7 +175,8 @@ class JosephProjector final : public variational::LinearOperator {
       CopyWithMargin(from, channel, views_);
       ParallelFor(DivideRoundingUp(to.rows(), kStrip), [&](int strip) {
         Image sums({to.width(), std::min(kStrip, to.rows() - strip * kStrip)}, 1);
-        HWY_DYNAMIC_DISPATCH(SpreadViews)(views_, kMargin, directions_, strip * kStrip, sums);
+        HWY_DYNAMIC_DISPATCH(SpreadViews)
+        (views_, kMargin, directions_, axis_, strip * kStrip, sums);
         for (int row = 0; row < sums.rows(); ++row)
           BlendRow(sums.Row(row), blend, to.width(), to.Row(strip * kStrip + row, channel));
       });
@@ -206,7 +204,7 @@ class JosephProjector final : public variational::LinearOperator {
         if (!by_rows) std::swap(along, across);
         const int bottom = std::min(top + band, rows_.rows());
         HWY_DYNAMIC_DISPATCH(ProjectView)
-        (by_rows ? rows_ : columns_, kMargin, top, bottom, along, across, to.width(),
+        (by_rows ? rows_ : columns_, kMargin, top, bottom, along, across, to.width(), axis_,
          sums.Row(view));
         if (bottom < rows_.rows()) continue;
         BlendRow(sums.Row(view), {blend.factor / std::abs(along), blend.keep}, to.width(),
@@ -216,6 +214,7 @@ class JosephProjector final : public variational::LinearOperator {
   }
 
   std::vector<std::pair<double, double>> directions_;  // Detectors per pixel of x and of y.
+  double axis_;
   Image rows_;
   Image columns_;
   Image views_;
@@ -224,31 +223,13 @@ class JosephProjector final : public variational::LinearOperator {
 
 }  // namespace
 
-variational::Operator Radon(Space image, const std::vector<double>& angles, int detectors) {
-  return std::make_shared<JosephProjector>(image, angles, detectors);
+variational::Operator Radon(Space image, const std::vector<double>& angles, int detectors,
+                            std::optional<double> axis) {
+  return std::make_shared<JosephProjector>(image, angles, detectors, axis.value_or(detectors / 2));
 }
 
 double RadonBytes(Space image, Extent sinogram) {
-  return Image::Bytes(Padded(image.extent), 2) + Image::Bytes(Padded(sinogram), 1) +
-         variational::FilterBankBytes(2.0 * sinogram.width);
-}
-
-Image FilteredBackProjection(variational::LinearOperator& radon, const Image& sinogram) {
-  // The band-limited ramp of Ramachandran and Lakshminarayanan.
-  const auto ramp = [](int at) {
-    return at == 0 ? 0.25 : at % 2 == 0 ? 0 : -std::pow(std::numbers::pi * at, -2);
-  };
-  const int reach = sinogram.width() - 1;
-  variational::Filter filter;
-  for (int at = -reach; at <= reach; ++at) {
-    const double weight = (ramp(at - 1) + 2 * ramp(at) + ramp(at + 1)) / 4;
-    filter.push_back(
-        {{reach + at}, static_cast<float>(weight * std::numbers::pi / sinogram.rows())});
-  }
-  const Space padded{{sinogram.width() + 2 * reach, sinogram.rows()}, sinogram.channels()};
-  const Image spread = variational::Window(padded, {reach}, sinogram.extent())->Adjoint(sinogram);
-  return radon.Adjoint((*variational::FilterBank({filter}, padded.extent, sinogram.extent(),
-                                                 padded.channels))(spread));
+  return Image::Bytes(Padded(image.extent), 2) + Image::Bytes(Padded(sinogram), 1);
 }
 
 }  // namespace gibbs::tomography

@@ -1,5 +1,6 @@
 #include "engine/problems/deblur.h"
 
+#include "server/jobs/common/deconvolution.h"
 #include "server/jobs/common/restoration.h"
 
 namespace gibbs::jobs {
@@ -76,11 +77,15 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
   options.spacing = input.spacing();
 
   GIBBS_ASSIGN_OR_RETURN(const Image shape, file ? Image() : ShapedKernel(spec, input));
+  const Extent mosaic = file ? file->extent() : shape.extent();
+  if (NeedsDeconvolution(spec, mosaic)) {
+    const auto read = [=, &spec] { return file ? ReadKernel(*file) : ShapedKernel(spec, input); };
+    return PlanDeconvolution(job, input, {mosaic, read});
+  }
   const Extent grid =
       spec.has_grid() ? Extent{spec.grid().columns(), spec.grid().rows()} : Extent{1, 1};
   const bool blind = !file && shape.empty();
   if (blind) GIBBS_RETURN_IF_ERROR(CheckBlind(input.extent(), grid));
-  const Extent mosaic = file ? file->extent() : shape.extent();
   GIBBS_ASSIGN_OR_RETURN(const Extent size,
                          blind ? Extent() : KernelSize(mosaic, grid, input.extent()));
 

@@ -49,7 +49,8 @@ CASES = [
     Case("deblur", "deblur", {"image": "grey.npy"}, {"disc": 3}),
     Case("dejpeg", "dejpeg", {"image": "colour.jpg"}),
     Case("superres", "superres", {"frames": "half.npy"}),
-    *(Case(f"reconstruct {kind}", "reconstruct", {"image": path}, {"modality": kind, **FEW}, True)
+    *(Case(f"reconstruct {kind}", "reconstruct", {"image": path},
+           {"modality": kind, **FEW, **({"allow_misfit": True} if kind == "ct" else {})}, True)
       for kind, path in (("ct", "views.npy"), ("pet", "views.npy"), ("mri", "kspace.npy"))),
     *map(discrete, DISCRETE),
     discrete("maxflow", "two.npy", "potts.npy"),

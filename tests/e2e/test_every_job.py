@@ -14,7 +14,7 @@ JOBS = [
     "denoise a.png --prior geman-mcclure", "denoise a.png --noise impulse",
     "denoise a.png --noise poisson", "denoise a.png --mask mask.png",
     "denoise series.npy --axes TYX", "deblur a.png --gaussian 1", "dejpeg a.jpg",
-    "superres a.png b.png", "reconstruct series.npy --axes TYX --modality ct",
+    "superres a.png b.png", "reconstruct series.npy --axes TYX --modality ct --allow-misfit",
     "stereo a.png b.png", "stereo a.png b.png --effort fast", "stereo a.png b.png --effort best",
     "flow a.png b.png", "flow a.png b.png --radius 3", "register a.png b.png",
     "register a.png b.png --model spline", "label scan.png --classes 3",

@@ -11,6 +11,7 @@ import pytest
 import tifffile
 from PIL import Image
 from scipy.ndimage import gaussian_filter
+from skimage.transform import radon
 
 from conftest import ROOT, STUBS
 from scenes import noisy, stripes
@@ -44,9 +45,14 @@ def samples(tmp_path_factory):
         for name in names.split():
             Image.fromarray(pixels.astype(np.uint8)).save(folder / name)
     volume = noisy(stripes((6, 20, 30)))
+    views = radon(texture[:, :64], np.arange(0, 180, 3), circle=False)
+    tifffile.imwrite(folder / "cells.tif", volume)
+    tifffile.imwrite(folder / "bead.tif", np.ones((5, 5, 5), "f4"))
     for names, array in {
         "stack brain roi": volume, "psf": np.ones((3, 3, 3)), "radar": texture,
-        "sinogram counts": texture[:, :60], "kspace": np.fft.fft2(texture),
+        "sinogram counts": views, "projections": 1e4 * np.exp(-views.T[:, None] / [[9e3], [8e3]]),
+        "flats": np.full((2, len(views)), 1e4), "darks": np.zeros((2, len(views))),
+        "kspace": np.fft.fft2(texture),
         "U": random.random((9, 8, 3)), "V": 1 - np.eye(3), "W": random.random((9, 8, 2)),
     }.items():
         for name in names.split():

@@ -24,7 +24,12 @@ JOBS = [
     "deblur grey.png --disc 9 --effort fast", f"deblur colour.webp --gaussian 2 --prior tv {FEW}",
     "dejpeg colour.jpg -o out.jpg", f"dejpeg colour.jpg --prior tv {FEW}",
     "superres half.png half.png --effort fast",
-    f"reconstruct views.npy --modality ct {FEW}", f"reconstruct views.npy --modality pet {FEW}",
+    f"reconstruct views.npy --modality ct --allow-misfit {FEW}",
+    f"reconstruct views.npy --modality ct --allow-misfit {FEW} --source-distance 2000 "
+    "--detector-distance 2000", "reconstruct views.npy --modality ct --allow-misfit --effort fast",
+    f"reconstruct coils.npy --modality mri {FEW}",
+    f"deblur grey.png --gaussian 9 --noise poisson {FEW}",
+    f"reconstruct views.npy --modality pet {FEW}",
     f"reconstruct kspace.npy --modality mri {FEW}",
     *[f"mrf --unary costs.npy --pairwise steps.npy {FEW} --solver {solver}" for solver in DISCRETE],
     "mrf --unary two.npy --pairwise potts.npy --solver maxflow",
@@ -53,6 +58,7 @@ def inputs(tmp_path_factory):
     levels = np.arange(4)
     costs = np.abs(grey[..., None] - 60.0 * levels)
     for name, array in {"views": grey[:, :40], "kspace": np.fft.fft2(grey), "costs": costs,
+                        "coils": np.fft.fft2(colour[:500, :600], axes=(0, 1)),
                         "steps": 9 * np.abs(levels[:, None] - levels), "two": costs[..., 1:3],
                         "potts": 9 - 9 * np.eye(2)}.items():
         np.save(folder / name, array)

@@ -43,7 +43,8 @@ def test_the_slider_moves_between_input_and_result(gibbs, browser):
     ("label in.png --classes 3", "3: "), ("stereo in.png moved.png", "disparity"),
     ("flow in.png moved.png", "direction"), ("mrf --unary u.npy --pairwise v.npy", "0: "),
     ("grabcut in.png --box 9,9,200,150", None), ("superres in.png", None),
-    ("register in.png moved.png", None), ("reconstruct small.npy --modality ct", None),
+    ("register in.png moved.png", None),
+    ("reconstruct small.npy --modality ct --allow-misfit", None),
     ("denoise u.npy --volume", None)])
 def test_every_kind_of_result_is_shown(gibbs, browser, job, legend):
     Image.fromarray(np.roll(noisy(stripes((200, 400))), -3, 1)).save("moved.png")
