@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Gibbs VERSION 0.2.0 LANGUAGES C CXX)
+project(Gibbs VERSION 0.3.0 LANGUAGES C CXX)
 
 option(GIBBS_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(GIBBS_SANITIZE "With clang: AddressSanitizer, UBSan and the fuzz targets" OFF)

@@ -10,4 +10,4 @@ resources:
   - network-policy.yaml
   - autoscaler.yaml
 images:
-  - {name: gibbs, newTag: 0.2.0}
+  - {name: gibbs, newTag: 0.3.0}

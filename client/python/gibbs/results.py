@@ -79,13 +79,15 @@ def _flatten(message: schema.Message) -> dict[str, Any]:
         value = getattr(message, field.name)
         if schema.is_repeated(field):
             flat[field.name] = [_plain(field, item) for item in value]
+        elif field.message_type and not message.HasField(field.name):
+            continue
         elif field.name == "scan":
-            flat.update(_flatten(value) if message.HasField("scan") else {})
+            flat.update(_flatten(value))
         elif field.containing_oneof is None:
             flat[field.name] = _plain(field, value)
         elif not field.message_type:
             flat[field.name] = _plain(field, value) if message.HasField(field.name) else None
-        elif message.HasField(field.name):
+        else:
             flat.update(_flatten(value))
     return flat
 
