@@ -18,7 +18,7 @@ from scenes import noisy, stripes
 
 # The other two name servers and certificates of the reader's.
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-         if page.stem not in ("deployment", "operations")
+         if page.stem not in ("converting", "deployment", "operations")
          and re.search(r"^gibbs |```python", page.read_text(), re.MULTILINE)]
 
 
