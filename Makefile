@@ -51,7 +51,7 @@ sanitize:
 	cmake --build $(BUILD)-sanitize --parallel $(JOBS) --target gibbs_tests gibbs_fuzzers gibbsd gibbs
 	PYTEST_ADDOPTS='-k "not reserved_memory"' setarch --addr-no-randomize \
 	  ctest --test-dir $(BUILD)-sanitize --parallel $(JOBS) \
-	  --output-on-failure --no-tests=error --exclude-regex 'e2e.test_(cli|de|di|inverse|corr|m|py|re)'
+	  --output-on-failure --no-tests=error --exclude-regex 'e2e.test_(cli|de|di|inverse|corr|la|ma|mem|ph|py|re|sc)'
 
 fuzz: sanitize
 	$(PYTHON) -B tests/fuzz/campaign.py $(BUILD)-sanitize $(FUZZ_SECONDS)

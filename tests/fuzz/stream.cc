@@ -121,7 +121,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     ended->Notify();
   };
   const auto session = std::make_shared<server::Session>(
-      backend, "", "", server::Session::Listener{[](const v1::RunResponse& /*event*/) {}, on_end});
+      backend, server::JobRecord(),
+      server::Session::Listener{[](const v1::RunResponse& /*event*/) {}, on_end});
   absl::Status status;
   bool submitted = false;
   for (v1::RunRequest& request : MakeStream(bytes)) {

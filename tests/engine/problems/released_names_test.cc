@@ -19,7 +19,7 @@ namespace gibbs {
 namespace {
 
 template <class... Types>
-constexpr bool kComplete = ((sizeof(Types) > 0) && ...);
+constexpr bool kComplete = ((alignof(Types) > 0) && ...);
 
 static_assert(
     kComplete<Agreement, Alignment, BandScale, Box, Camera, ClassModel, ClassParameters, Cooling,
