@@ -33,7 +33,8 @@ double LambdaGain(const NoiseProfile& profile) {
   if (profile.processed) return kProcessedLambdaGain;
   if (!IsWhite(profile.spectra[0][0])) return kRoughModelLambdaGain;
   if (profile.gain.knots.empty()) return 1;
-  const auto [least, greatest] = std::ranges::minmax(profile.gain.knots, {}, &VarianceCurve::Knot::variance);
+  const auto [least, greatest] =
+      std::ranges::minmax(profile.gain.knots, {}, &VarianceCurve::Knot::variance);
   return greatest.variance >= kWideVarianceRatio * least.variance ? kRoughModelLambdaGain : 1;
 }
 

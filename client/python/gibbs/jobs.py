@@ -32,7 +32,7 @@ def denoise(
     synthesis: Optional[bool] = None,
     reweightings: Optional[int] = None,
     l_curve: Optional[int] = None,
-    noise: Optional[Literal["gaussian", "impulse", "poisson", "speckle"]] = None,
+    noise: Optional[Literal["gaussian", "impulse", "poisson", "speckle", "rician"]] = None,
     gain: Optional[float] = None,
     looks: Optional[float] = None,
     mask: Optional[Input] = None,
@@ -40,7 +40,11 @@ def denoise(
     levels: Optional[int] = None,
     label_solver: Optional[Literal[
         "auto", "trws", "maxflow", "expansion", "swap", "bp", "sum-product", "icm", "annealing",
-        "lifting"]] = None,
+        "lifting", "qpbo"]] = None,
+    strength: Optional[float] = None,
+    baseline: Optional[float] = None,
+    speckle_form: Optional[Literal["intensity", "amplitude", "decibels", "complex"]] = None,
+    keep_known: Optional[bool] = None,
     effort: Optional[Literal["fast", "default", "best"]] = None,
     threads: Optional[int] = None,
     seed: Optional[int] = None,
@@ -62,7 +66,8 @@ def denoise(
 
     Args:
         image: The noisy image: grey, colour or many bands. An alpha channel is kept as it is.
-        sigma: The noise's standard deviation in the image's units, at least 0. Default: estimated.
+        sigma: The noise's standard deviation in the image's units, at least 0. Below the estimate
+            it scales the noise model, and above it adds white noise. Default: estimated.
         prior: The regulariser. Default: the best for photographs, now dct, or nonlocal at the best
             effort; but tv with lambda, tolerance or max_iterations.
         lambda_: The prior's weight in the image's units, at least 0; more is smoother. Default:
@@ -92,6 +97,13 @@ def denoise(
             are.
         levels: For the solver labels, the number of grey levels, 2 to 256. Default: 64.
         label_solver: For the solver labels, the discrete method. Default: auto.
+        strength: Multiplies the deviation of the whole noise model, 0 to 10; more is smoother.
+            Default: 1.
+        baseline: For Poisson noise, the value at which the variance is 0: the camera's offset, less
+            its read noise's variance over the gain. -1e30 to 1e30. Default: estimated.
+        speckle_form: For speckle, what the values are. The result has the same form, but complex
+            values give amplitudes. Default: intensity.
+        keep_known: Inpaint: only the pixels of `mask` change. Default: the others are denoised too.
         effort: Time against quality. Default: default.
         threads: The most threads to use, at least 1; the result does not depend on it. Default:
             all.
@@ -128,7 +140,7 @@ def mrf(
     initial: Optional[Input] = None,
     solver: Optional[Literal[
         "auto", "trws", "maxflow", "expansion", "swap", "bp", "sum-product", "icm", "annealing",
-        "lifting"]] = None,
+        "lifting", "qpbo"]] = None,
     max_iterations: Optional[int] = None,
     tolerance: Optional[float] = None,
     change_rate: Optional[float] = None,
@@ -138,6 +150,10 @@ def mrf(
     cooling: Optional[Literal["geometric", "linear", "logarithmic"]] = None,
     truncate_moves: Optional[bool] = None,
     isotropic: Optional[bool] = None,
+    pairwise_shape: Optional[Literal["potts", "linear", "quadratic"]] = None,
+    truncation: Optional[float] = None,
+    weight: Optional[float] = None,
+    label_costs: Optional[Sequence[float]] = None,
     effort: Optional[Literal["fast", "default", "best"]] = None,
     threads: Optional[int] = None,
     seed: Optional[int] = None,
@@ -161,12 +177,15 @@ def mrf(
         unary: Costs of L labels: H x W x L, D x H x W x L for a volume, or N x L with `edges`.
             Required.
         pairwise: L x L, as an array or a text matrix; its row is the label of the edge's first end.
-            Required.
-        weights: Edge weights, at least 0: H x W x 2 (right, down) or x 4 (also down-right,
-            down-left), D x H x W x 3 (right, down, next slice), or one for each of `edges`.
-            Default: all 1.
+            Or T x L x L: a matrix for each direction, or for each edge in the order of `weights`.
+            Or one of the words potts, linear and quadratic, which a client sends as
+            `pairwise_shape`. Required, in one of those ways.
+        weights: Edge weights, of either sign: H x W x 2 (right, down) or x 4 (also down-right,
+            down-left), D x H x W x 3 (right, down, next slice), x 9 or x 13, or one for each of
+            `edges`. Or one number, which a client sends as `weight`. Default: all 1.
         edges: E x 2 node numbers, from 0, as an array or a text matrix. Default: the grid's edges.
-        neighbors: 4 or 8 for an image, 6 for a volume. Default: as `weights` has it, else 4 or 6.
+        neighbors: 4 or 8 for an image, 6, 18 or 26 for a volume. Default: as `weights` has it, else
+            4 or 6.
         initial: Labels to start from, one a node. Default: the solver's own start.
         solver: The method. Default: auto.
         max_iterations: The most iterations of each stage, at least 1; annealing's number of sweeps.
@@ -185,6 +204,12 @@ def mrf(
             longer exact.
         isotropic: For lifting: each level set pays its Euclidean length, not its length along the
             axes.
+        pairwise_shape: The matrix by name, in place of `pairwise`. Default: none.
+        truncation: The most that a linear or quadratic matrix charges, before the weight; above 0.
+            Default: no limit.
+        weight: Multiplies every edge's cost; within +-1e100. Default: 1.
+        label_costs: What each label costs once if any node has it: one number for all, or L, each 0
+            to 1e100. Default: 0.
         effort: Time against quality. Default: default.
         threads: The most threads to use, at least 1; the result does not depend on it. Default:
             all.
@@ -220,7 +245,7 @@ def label(
     mask: Optional[Input] = None,
     no_data: Optional[float] = None,
     volume: Optional[bool] = None,
-    likelihood: Optional[Literal["gaussian", "sar", "fusion", "crf"]] = None,
+    likelihood: Optional[Literal["gaussian", "sar", "fusion", "crf", "student", "ensemble"]] = None,
     components: Optional[int] = None,
     covariance: Optional[Literal["auto", "separate", "shared"]] = None,
     looks: Optional[float] = None,
@@ -234,7 +259,7 @@ def label(
     initial: Optional[Input] = None,
     solver: Optional[Literal[
         "auto", "trws", "maxflow", "expansion", "swap", "bp", "sum-product", "icm", "annealing",
-        "lifting"]] = None,
+        "lifting", "qpbo"]] = None,
     max_iterations: Optional[int] = None,
     tolerance: Optional[float] = None,
     change_rate: Optional[float] = None,
@@ -244,6 +269,11 @@ def label(
     cooling: Optional[Literal["geometric", "linear", "logarithmic"]] = None,
     truncate_moves: Optional[bool] = None,
     isotropic: Optional[bool] = None,
+    probabilities: Optional[Input] = None,
+    logits: Optional[bool] = None,
+    validate: Optional[Input] = None,
+    gain_degree: Optional[int] = None,
+    speckle_form: Optional[Literal["intensity", "amplitude", "decibels", "complex"]] = None,
     effort: Optional[Literal["fast", "default", "best"]] = None,
     threads: Optional[int] = None,
     seed: Optional[int] = None,
@@ -274,22 +304,23 @@ def label(
         no_data: Leave out pixels with this value in any band; it may be nan. Default: none.
         volume: Each input is slices x rows x columns [x channels]; or several 2-D inputs are the
             slices of one. A TIFF's pages always are.
-        likelihood: The classes' model. Default: gaussian.
+        likelihood: The classes' model. Default: student for `classes`, ensemble for `train`.
         components: Gaussians for each trained class, 1 to 16. Default: up to 5, by its number of
             examples.
         covariance: Whether classes learnt by EM share a covariance. Default: auto.
         looks: The SAR image's number of looks, above 0. Default: estimated.
         proportions: The classes' prior probabilities, in the order of their labels, each above 0.
-            Default: equal.
+            Default: chosen from the data for student and ensemble, else equal.
         learn_proportions: Take the proportions from the training mask or from EM. EM without a
             spatial prior always does.
-        prior: What a boundary costs. Default: the model's, else potts, or learnt for crf.
+        prior: What a boundary costs. Default: the model's, else potts, or learnt for crf, or
+            contrast for `probabilities`.
         adjacency: A symmetric classes x classes matrix of boundary costs, as an array or text; inf
             keeps two classes apart. Default: 1 off the diagonal.
         weight: The cost of a unit of boundary in nats, at least 0. Default: chosen from the data.
         l_curve: Sweep this many weights, 3 to 64, return the L-curve and, without `weight`, use its
             corner. Default: no sweep.
-        neighbors: 4 or 8 for an image, 6 for a volume. Default: 4 or 6.
+        neighbors: 4 or 8 for an image, 6, 18 or 26 for a volume. Default: 4 or 6.
         initial: Labels to start the solver from. Default: the solver's own start.
         solver: The method. Default: auto.
         max_iterations: The most iterations of each stage, at least 1; annealing's number of sweeps.
@@ -308,6 +339,18 @@ def label(
             longer exact.
         isotropic: For lifting: each level set pays its Euclidean length, not its length along the
             axes.
+        probabilities: Another classifier's probabilities or logits to regularise, with the classes
+            as the last or the first axis, or one plane for the second of two classes. They are
+            labelled from 1, and the bands guide the edges.
+        logits: Whether `probabilities` holds logits. Default: unless its values can be
+            probabilities.
+        validate: True labels, as in `train`, to measure the result against; training pixels are not
+            counted. Default: none.
+        gain_degree: The degree of the polynomial that is the log of a smooth gain across the image,
+            0 (none) to 4. Default: the model's; for student `classes`, 2 if the image shows a gain;
+            else 0.
+        speckle_form: How radar bands stand for intensity. They are turned into amplitudes, and the
+            likelihood then defaults to sar. Default: amplitude.
         effort: Time against quality. Default: default.
         threads: The most threads to use, at least 1; the result does not depend on it. Default:
             all.
@@ -346,7 +389,7 @@ def grabcut(
     neighbors: Optional[int] = None,
     solver: Optional[Literal[
         "auto", "trws", "maxflow", "expansion", "swap", "bp", "sum-product", "icm", "annealing",
-        "lifting"]] = None,
+        "lifting", "qpbo"]] = None,
     max_iterations: Optional[int] = None,
     tolerance: Optional[float] = None,
     change_rate: Optional[float] = None,
@@ -377,13 +420,15 @@ def grabcut(
 
     Args:
         image: Grey, colour or up to 16 bands.
-        box: The object lies inside it; X1 and Y1 are left out. Default: the whole image.
+        box: The object lies inside it and nears each side; X1 and Y1 are left out. Default: the
+            whole image.
         scribbles: Strokes that the result obeys: 1 on the background, 2 on the object, 0 elsewhere;
             or blue on the background and green on the object, with red for either. Default: none.
         previous: An earlier result to refine, not 0 on the object. Default: none.
-        weight: The cost in nats of a unit of boundary through flat colour, 0 to 1e6. Default: 60.
+        weight: The cost in nats of a unit of boundary through flat colour, 0 to 1e6. Default: a
+            tenth of the box's side in pixels, or 60 without a box.
         components: Gaussians for the object and for the background, 1 to 16. Default: 5.
-        rounds: The most turns of cutting and refitting, at least 0. Default: 3, 6 or 12 by effort.
+        rounds: The most turns of cutting and refitting, at least 0. Default: 2, 4 or 12 by effort.
         neighbors: 4 or 8. Default: 8.
         solver: The method. Default: auto.
         max_iterations: The most iterations of each stage, at least 1; annealing's number of sweeps.
@@ -469,12 +514,13 @@ def dejpeg(
     """Decode a JPEG file without its blocks and ringing.
 
     Args:
-        image: A baseline or progressive JPEG file: grey, colour or CMYK. The result is grey or RGB,
-            0 to 255.
+        image: A baseline or progressive JPEG file: grey, colour or CMYK; or any grey or RGB image
+            of 0 to 255 that was one. The result is grey or RGB, 0 to 255.
         strength: Scales the noise that the file's tables imply, 0 to 10; more is smoother. Default:
             1.
         solver: The method. Default: the fastest that fits.
-        prior: The regulariser. Default: dct.
+        prior: The regulariser. Default: haar for a drawing, else dct, or nonlocal at the best
+            effort.
         lambda_: The prior's weight, above 0; more is smoother. Default: from the noise.
         tolerance: Stop when the energy changes by less than this share, 1e-6 to 1. Default: 1e-2,
             1e-3 or 1e-5 by effort.
@@ -544,6 +590,14 @@ def deblur(
     l_curve: Optional[int] = None,
     grid: Optional[tuple[int, int]] = None,
     volume: Optional[bool] = None,
+    gamma: Optional[float] = None,
+    noise: Optional[Literal["gaussian", "impulse", "poisson", "speckle", "rician"]] = None,
+    psf: Optional[Literal["widefield", "confocal"]] = None,
+    aperture: Optional[float] = None,
+    wavelength: Optional[float] = None,
+    refractive_index: Optional[float] = None,
+    gain: Optional[float] = None,
+    baseline: Optional[float] = None,
     effort: Optional[Literal["fast", "default", "best"]] = None,
     threads: Optional[int] = None,
     seed: Optional[int] = None,
@@ -594,7 +648,21 @@ def deblur(
         grid: `kernel` is a mosaic of kernels, each for the centre of its cell of the image.
             Default: one kernel.
         volume: The image is an array of slices x rows x columns [x channels]. A TIFF's pages always
-            are. The kernel may then be one too, of up to 33 a side.
+            are. The kernel may then be one too.
+        gamma: The blur acted on the values raised to this power, 1 to 3. Default: 2.2 for a
+            photograph that fits it better, else 1.
+        noise: Gaussian, or poisson, which keeps the result from falling below 0. Default: gaussian,
+            but poisson with `psf`.
+        psf: Computes the point spread function of this microscope, in place of a kernel. It needs
+            `aperture`, `wavelength` and the voxel size, in micrometres unless the file names a
+            unit.
+        aperture: The objective's numerical aperture, from 0.05 to below `refractive_index`.
+        wavelength: Of the emitted light in nanometres, 200 to 2000.
+        refractive_index: Of the immersion medium and the sample, 1 to 2. Default: 1 up to an
+            aperture of 0.95, 1.333 up to 1.27, and else 1.515.
+        gain: For Poisson noise, the value of one count, above 0. Default: estimated.
+        baseline: For Poisson noise, the value at which the variance is 0: the camera's offset, less
+            its read noise's variance over the gain. -1e30 to 1e30. Default: estimated.
         effort: Time against quality. Default: default.
         threads: The most threads to use, at least 1; the result does not depend on it. Default:
             all.
@@ -665,12 +733,13 @@ def superres(
     """Merge shifted frames into one larger image.
 
     Args:
-        frames: 1 to 256 images of one size. The result shows the first one's field of view.
+        frames: 1 to 256 images or pages of one size, which may differ by perspective and local
+            motion. The result shows the first one's field of view.
         scale: The result is so many times as wide and high, 1 to 8. Default: 2.
         blur: The optics' Gaussian blur, as a standard deviation in the result's pixels, 0 to 8.
             Default: 0.
         shifts: A row (x, y) for each frame, whose pixel p shows the first frame's p + (x, y).
-            Default: estimated.
+            Default: the motion is estimated.
         sigma: The noise's standard deviation in the image's units, at least 0. Default: estimated.
         prior: The regulariser. Default: dct.
         lambda_: The prior's weight, above 0; more is smoother. Default: from the noise.
@@ -744,6 +813,17 @@ def reconstruct(
     synthesis: Optional[bool] = None,
     reweightings: Optional[int] = None,
     l_curve: Optional[int] = None,
+    flats: Optional[Input] = None,
+    darks: Optional[Input] = None,
+    rotation_axis: Optional[float] = None,
+    order: Optional[Literal["detectors-first", "angles-first"]] = None,
+    values: Optional[Literal["line-integrals", "counts"]] = None,
+    keep_rings: Optional[bool] = None,
+    source_distance: Optional[float] = None,
+    detector_distance: Optional[float] = None,
+    detector_pitch: Optional[float] = None,
+    maps: Optional[Input] = None,
+    allow_misfit: Optional[bool] = None,
     effort: Optional[Literal["fast", "default", "best"]] = None,
     threads: Optional[int] = None,
     seed: Optional[int] = None,
@@ -764,10 +844,11 @@ def reconstruct(
     """Reconstruct a slice from CT, MRI or PET data.
 
     Args:
-        image: A sinogram of detectors x angles, as scikit-image's radon gives; or k-space, complex
-            or rows x columns x 2.
+        image: A sinogram, or projections as angles x rows x detectors; or k-space as [slices x]
+            rows x columns [x coils], complex or with a last axis of 2.
         modality: Required.
-        angles: The views' angles in degrees, without STOP. Default: evenly spaced over 180 degrees.
+        angles: The views' angles in degrees, without STOP. Default: evenly spaced over a half or a
+            full turn, as the data show.
         angle_list: In place of `angles`: one angle for each view, as an array or text.
         size: The side of the result of CT or PET, at most the number of detectors. Default: that
             number.
@@ -775,7 +856,7 @@ def reconstruct(
         mask: For MRI, not zero where k-space was sampled. Default: where k-space is not zero.
         layout: For MRI, how k-space is arranged. Default: told from the data.
         sigma: The noise's standard deviation in the image's units, at least 0. Default: estimated.
-        prior: The regulariser. Default: tv.
+        prior: The regulariser. Default: tv, but none for parallel-beam CT at the fast effort.
         lambda_: The prior's weight, above 0; more is smoother. Default: from the noise.
         solver: The method. Default: the fastest that fits.
         tolerance: Stop when the energy changes by less than this share, 1e-6 to 1. Default: 1e-2,
@@ -793,6 +874,27 @@ def reconstruct(
             Default: 1 for frames, else 0.
         l_curve: Sweep this many weights, 3 to 64, return the L-curve and, without `lambda`, use its
             corner. Default: no sweep.
+        flats: For CT, counts without the sample: one frame or several, which are averaged. Default:
+            the level of the open beam in the scan.
+        darks: For CT, counts without the beam, shaped like `flats`. Default: 0.
+        rotation_axis: Where the rotation axis meets the detector, in detectors from the first one's
+            centre; within the detector. Default: estimated for CT, and half the number of
+            detectors, rounded down, for PET.
+        order: Which axis of a sinogram comes first. A stack is always angles x rows x detectors.
+            Default: told from the data.
+        values: For CT, what the values are. Default: told from the data.
+        keep_rings: For CT, trust every detector. Default: offsets are removed, and dead detectors
+            are left out.
+        source_distance: For a fan beam, from the source to the rotation axis, in any unit of
+            length; above 0. Default: a parallel beam.
+        detector_distance: For a fan beam, from the source to the flat detector, in that unit; at
+            least `source_distance`. Required with it.
+        detector_pitch: The distance between detectors in that unit, above 0. The result is
+            attenuation per unit. Default: 1.
+        maps: For MRI, the coils' complex sensitivities, shaped like the k-space. Default: estimated
+            from its centre.
+        allow_misfit: Reconstruct even if the projections contradict each other. Default: they are
+            refused, with the likely cause.
         effort: Time against quality. Default: default.
         threads: The most threads to use, at least 1; the result does not depend on it. Default:
             all.
@@ -835,7 +937,7 @@ def stereo(
     contrast_boost: Optional[float] = None,
     solver: Optional[Literal[
         "auto", "trws", "maxflow", "expansion", "swap", "bp", "sum-product", "icm", "annealing",
-        "lifting"]] = None,
+        "lifting", "qpbo"]] = None,
     max_iterations: Optional[int] = None,
     tolerance: Optional[float] = None,
     change_rate: Optional[float] = None,
@@ -845,6 +947,9 @@ def stereo(
     cooling: Optional[Literal["geometric", "linear", "logarithmic"]] = None,
     truncate_moves: Optional[bool] = None,
     isotropic: Optional[bool] = None,
+    focal_length: Optional[float] = None,
+    baseline: Optional[float] = None,
+    misalignment: Optional[Sequence[float]] = None,
     effort: Optional[Literal["fast", "default", "best"]] = None,
     threads: Optional[int] = None,
     seed: Optional[int] = None,
@@ -865,14 +970,17 @@ def stereo(
     """Find the disparity of a rectified pair.
 
     Args:
-        left: A rectified image, grey or colour.
+        left: Grey or colour. It is rectified, unless the calibration says how to rectify it.
         right: Its partner, of the same size.
         disparities: The disparities to search, both ends included. Default: the calibration's, or
             else estimated.
-        calibration: Middlebury's calib.txt, for depth, a cloud or a mesh.
-        model: The energy. Default: robust, or planes at the best effort.
+        calibration: For depth, a cloud or a mesh: Middlebury's or KITTI's calib.txt, or OpenCV's
+            YAML, XML or JSON. With OpenCV's distortion and pose, the pair is rectified first.
+            Default: none.
+        model: The energy. Default: planes, or robust at the fast effort.
         prior: The cost between neighbours. Default: linear.
-        lambda_: The prior's weight, at least 0; more is smoother. Default: from the model.
+        lambda_: The weight of the prior between pixels, at least 0; more is smoother. Default: 0
+            for planes and at the fast effort, and else from the model.
         truncation: The most that the prior charges, before lambda; at least 0. Default: from the
             model, and none for lifting.
         cost_power: For classic: each channel's difference is raised to this, 1 or 2. Default: 2
@@ -899,6 +1007,13 @@ def stereo(
             longer exact.
         isotropic: For lifting: each level set pays its Euclidean length, not its length along the
             axes.
+        focal_length: With `baseline`, in place of a calibration: the focal length in pixels, above
+            0. The optical axis is then taken to meet the image's centre. Default: none.
+        baseline: The distance between the cameras, above 0, in the unit that depth is to have.
+            Default: none.
+        misalignment: Three numbers: offset, roll and scale. What belongs at (x, y), counted from
+            the centre, lies offset + roll x + scale y rows lower in the right image, and is moved
+            back. Default: estimated, and zeros for classic.
         effort: Time against quality. Default: default.
         threads: The most threads to use, at least 1; the result does not depend on it. Default:
             all.
@@ -935,7 +1050,7 @@ def flow(
     step: Optional[float] = None,
     solver: Optional[Literal[
         "auto", "trws", "maxflow", "expansion", "swap", "bp", "sum-product", "icm", "annealing",
-        "lifting"]] = None,
+        "lifting", "qpbo"]] = None,
     max_iterations: Optional[int] = None,
     tolerance: Optional[float] = None,
     change_rate: Optional[float] = None,
@@ -945,6 +1060,7 @@ def flow(
     cooling: Optional[Literal["geometric", "linear", "logarithmic"]] = None,
     truncate_moves: Optional[bool] = None,
     isotropic: Optional[bool] = None,
+    initial: Optional[Input] = None,
     effort: Optional[Literal["fast", "default", "best"]] = None,
     threads: Optional[int] = None,
     seed: Optional[int] = None,
@@ -989,6 +1105,9 @@ def flow(
             longer exact.
         isotropic: For lifting: each level set pays its Euclidean length, not its length along the
             axes.
+        initial: A flow to refine, in pixels and in a format of the output; it may be off by about
+            ten. Not for discrete. Default: robust searches for matches, and the others start from
+            no motion.
         effort: Time against quality. Default: default.
         threads: The most threads to use, at least 1; the result does not depend on it. Default:
             all.
@@ -1019,9 +1138,15 @@ def register(
     fixed: Input,
     moving: Optional[Input] = None,
     *,
-    model: Optional[Literal["translation", "rigid", "affine", "projective", "spline"]] = None,
+    model: Optional[Literal[
+        "translation", "rigid", "affine", "projective", "spline", "similarity"]] = None,
     cells: Optional[int] = None,
     fill: Optional[float] = None,
+    mask: Optional[Input] = None,
+    volume: Optional[bool] = None,
+    matrix: Optional[Sequence[float]] = None,
+    transform: Optional[Input] = None,
+    interpolation: Optional[Literal["smooth", "nearest"]] = None,
     effort: Optional[Literal["fast", "default", "best"]] = None,
     threads: Optional[int] = None,
     seed: Optional[int] = None,
@@ -1045,9 +1170,17 @@ def register(
         fixed: The image that stays.
         moving: The image to align with it, of any size and channels.
         model: The transform. Default: affine.
-        cells: For spline: its cells along the fixed image's longer side, 1 to 24. Default: 10.
+        cells: For spline: its cells along the fixed image's longest side, 1 to 24. Default: 10.
         fill: The value beyond the moving image, in its units. Default: its no-data value, else the
             lesser of 0 and its least value.
+        mask: Of the fixed image's size: only pixels where it is not 0 are compared. Default: all
+            that hold data.
+        volume: The first axis of each array counts slices. NIfTI volumes and TIFF stacks need not
+            say so. Default: false.
+        matrix: The matrix of an earlier summary, to apply to `moving` instead of finding one: 9
+            numbers, or 16 for volumes. Default: none.
+        transform: The same for an earlier flow output, which holds a spline too. Default: none.
+        interpolation: Of the result. Default: smooth.
         effort: Time against quality. Default: default.
         threads: The most threads to use, at least 1; the result does not depend on it. Default:
             all.

@@ -146,10 +146,9 @@ class Interpolation final : public variational::LinearOperator {
     for (int channel = 0; channel < domain().channels; ++channel)
       BlendChannel(to, channel, {blend.keep}, to, channel);
     ParallelFor(static_cast<int>(runs_.size()), [&](int strip) {
-      for (const auto& [frame, row, columns] : runs_[strip])
-        HWY_DYNAMIC_DISPATCH(ScatterRun)
-        (from, positions_, frame, row, columns, {strip * kStripRows, (strip + 1) * kStripRows},
-         static_cast<float>(blend.factor), to);
+      for (const auto& [frame, row, columns] : runs_[strip]) HWY_DYNAMIC_DISPATCH(ScatterRun)
+      (from, positions_, frame, row, columns, {strip * kStripRows, (strip + 1) * kStripRows},
+       static_cast<float>(blend.factor), to);
     });
   }
 

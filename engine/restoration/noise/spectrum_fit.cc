@@ -131,8 +131,8 @@ Spectrum SpectrumFit::Noise(std::optional<float> fallback) const {
     noise[at] = std::min(power[at], finer * std::pow(kLowestRise, trust[0]));
   noise[0] = std::max(noise[1], noise[kSpectrumSide]);
   if (white)
-    noise.fill(
-        std::min(kWhiteLeeway * levels.back(), Subband{kSubbands[1].first, kSubbands.back().last}.MeanOf(power)));
+    noise.fill(std::min(kWhiteLeeway * levels.back(),
+                        Subband{kSubbands[1].first, kSubbands.back().last}.MeanOf(power)));
   return noise;
 }
 
