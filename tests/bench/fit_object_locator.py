@@ -2,8 +2,8 @@
 
     fit_object_locator.py DATA
 
-It learns from the files at even positions of field/objects and segmentation, each with a box 5%
-wider than the object and with one of random margins up to 20%.
+It learns from collages of the photographs in DATA/training, whose terms allow any use. Half have a
+box 5% wider than the object, and half one of random margins up to 20%.
 """
 import sys
 from pathlib import Path
@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 SIDE, CONTEXT, BINS, ROUNDS, SAMPLES = 80, 0.2, 20, 3, 400
+COLLAGES, CANVAS, OWN_SHARE = 240, 256, 0.5
 
 
 def sigmoid(values: np.ndarray) -> np.ndarray:
@@ -93,12 +94,47 @@ class Example:
                           np.full_like(share, share[self.inside].mean()), self.enclosure])
 
 
+def outline(random: np.random.Generator) -> np.ndarray:
+    """Up to eight thick and thin limbs, each of which starts within the earlier ones."""
+    mask = np.zeros((CANVAS, CANVAS), np.uint8)
+    stretch = random.permutation([1, random.uniform(0.4, 1)]) * CANVAS
+    girth = random.uniform(0.05, 0.35) * CANVAS
+    for _ in range(random.integers(2, 9)):
+        start, end = CANVAS / 2 + random.uniform(-0.3, 0.3, (2, 2)) * stretch
+        start = random.choice(np.argwhere(mask))[::-1] if mask.any() else start
+        cv2.line(mask, start.astype(int).tolist(), end.astype(int).tolist(), 255,
+                 int(girth * random.uniform(0.2, 1)))
+    return mask
+
+
+def collage(photos: list[np.ndarray], random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """An object of up to three materials on a background, and its mask. Half of the materials
+    come from the background's own photograph, as things in one scene share their colours."""
+    def piece(photo: np.ndarray, most: float) -> np.ndarray:
+        side = int(min(photo.shape[:2]) * random.uniform(most / 3, most))
+        y, x = (random.integers(0, length - side + 1) for length in photo.shape[:2])
+        return cv2.resize(photo[y:y + side, x:x + side], (CANVAS, CANVAS), None, 0, 0,
+                          cv2.INTER_AREA).astype(np.float32)
+
+    scene = photos[random.integers(len(photos))]
+    count = random.integers(1, 4)
+    materials = np.array([piece(scene if random.random() < OWN_SHARE
+                                else photos[random.integers(len(photos))], 0.4)
+                          for _ in range(count)])
+    fields = cv2.resize(random.normal(size=(4, 4, 3)), (CANVAS, CANVAS), None, 0, 0,
+                        cv2.INTER_CUBIC)
+    surface = np.choose(fields[..., :count].argmax(2)[..., None], materials)
+    mask = outline(random)
+    alpha = cv2.GaussianBlur(mask / 255, (0, 0), 0.7)[..., None]
+    return alpha * surface + (1 - alpha) * piece(scene, 1), mask
+
+
 def examples(data: Path, random: np.random.Generator) -> Iterator[Example]:
-    for folder, suffix in ("field/objects", "_truth.png"), ("segmentation", "_gt.png"):
-        for path in sorted((data / folder).glob("*" + suffix))[::2]:
-            image = cv2.imread(str(next(path.parent.glob(path.name.replace(suffix, ".*")))))
-            for margins in np.full(4, 0.05), random.uniform(0, 0.2, 4):
-                yield Example(image, cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), margins)
+    photos = [cv2.imread(str(path)) for path in sorted(data.glob("training/*.png"))
+              if not path.name.startswith("screen")]
+    for index in range(COLLAGES):
+        yield Example(*collage(photos, random),
+                      random.uniform(0, 0.2, 4) if index % 2 else np.full(4, 0.05))
 
 
 def logistic_regression(cues: np.ndarray, truth: np.ndarray, ridge: float = 5) -> np.ndarray:

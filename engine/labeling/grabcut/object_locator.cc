@@ -26,10 +26,10 @@ struct CueWeights {
 
 // From tests/bench/fit_object_locator.py, which shares the constants below.
 constexpr std::array<CueWeights, 4> kRounds{{
-    {1.83F, -2.13F, 1.66F, -2.10F},
-    {-1.48F, 1.07F, 0.33F, -1.99F, -0.27F, 0.58F, 2.21F, -4.71F, 2.83F, -1.90F, 0.69F},
-    {-4.65F, 1.31F, -0.12F, -1.63F, -0.15F, 0.60F, -0.09F, 2.65F, 1.90F, 1.40F, 0.13F},
-    {-4.79F, 1.15F, -0.26F, -2.04F, -0.47F, 0.73F, 0.08F, 3.33F, 1.38F, 2.70F, 0.24F},
+    {1.44F, -1.48F, 4.22F, -4.46F},
+    {-3.52F, 1.08F, 1.45F, -0.27F, 0.67F, 0.89F, 1.82F, -8.75F, 4.40F, -0.52F, 0.26F},
+    {-2.93F, 1.51F, 1.24F, -3.53F, -0.04F, 0.66F, -0.07F, 1.08F, 1.81F, -0.29F, -0.03F},
+    {-2.18F, 1.05F, 1.19F, -3.17F, 0.00F, 0.58F, -0.03F, 1.54F, 1.22F, -0.35F, -0.03F},
 }};
 
 constexpr double kWhitening = 0.8;
