@@ -10,10 +10,11 @@ namespace gibbs::restoration {
 // A block prior, in one step. Each component is cleaned at each scale of its NoiseProfile, and a
 // coarser scale's result replaces the low frequencies of the next (Burger and Harmeling 2011).
 RestorationResult DenoiseInBlocks(const Image& noisy, float magnitude,
-                                  const DenoiseOptions& options, Prior prior, RunControl& control);
+                                  const DenoiseOptions& denoising, Prior prior,
+                                  RunControl& control);
 
 // Total variation on a flat image.
-RestorationResult DenoiseByTv(const Image& noisy, float magnitude, const DenoiseOptions& options,
+RestorationResult DenoiseByTv(const Image& noisy, float magnitude, const DenoiseOptions& denoising,
                               Prior prior, RunControl& control);
 
 }  // namespace gibbs::restoration

@@ -80,6 +80,7 @@ absl::StatusOr<SolveSummary> RestoreAsLabels(const variational::Energy& energy,
   const int levels = options.levels.value_or(kDefaultLevels);
   const double unit = energy.energy_unit;
   std::vector<Ladder> ladders;
+  ladders.reserve(image.channels());
   for (int channel = 0; channel < image.channels(); ++channel)
     ladders.push_back(RoundToLevels(levels, channel, image));
   // One channel's solver reports for itself. Several are one stage, measured after each.
