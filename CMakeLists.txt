@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Gibbs VERSION 0.3.0 LANGUAGES C CXX)
 
 option(GIBBS_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(GIBBS_ENGINE_ONLY "Build only gibbs::engine and gibbs::io, which need no gRPC" OFF)
 option(GIBBS_SANITIZE "With clang: AddressSanitizer, UBSan and the fuzz targets" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
@@ -32,6 +33,9 @@ if(GIBBS_SANITIZE)
     "-fno-sanitize=pointer-overflow,alignment,null,object-size;-fno-sanitize-address-use-after-scope")
   # Instrumenting every instruction set takes too long. The widest vectors reach furthest.
   set(unused_targets "(HWY_SSSE3|HWY_SSE4|HWY_AVX2)")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # The kernels keep vectors in arrays, which SVE's have no size for. Those processors have NEON too.
+  set(unused_targets "(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 else()
   # Processors with SSSE3 but not SSE4 take the scalar kernels, which saves a fifth of the build.
   set(unused_targets HWY_SSSE3)
@@ -39,14 +43,6 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/engine-dependencies.cmake)
-find_package(PkgConfig REQUIRED)
-find_package(Protobuf MODULE REQUIRED)
-find_package(gRPC CONFIG REQUIRED)
-find_package(prometheus-cpp CONFIG REQUIRED)
-pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_extra libevent_core libevent_pthreads)
-find_package(spdlog CONFIG REQUIRED)
-find_package(CLI11 CONFIG REQUIRED)
-find_package(OpenSSL REQUIRED)
 
 # gibbs_library(NAME FOLDER LIBRARY...): the sources in and below FOLDER as target gibbs_NAME, except
 # main.cc and the inner folders that are targets or programs of their own.
@@ -73,12 +69,33 @@ gibbs_library(variational engine/variational gibbs_core Eigen3::Eigen)
 gibbs_library(labeling engine/labeling gibbs_mrf Eigen3::Eigen)
 gibbs_library(motion engine/motion gibbs_mrf gibbs_variational)
 gibbs_library(restoration engine/restoration gibbs_motion)
+set(weights_folder ${PROJECT_SOURCE_DIR}/engine/restoration/learnt)
+file(GLOB weights ${weights_folder}/*.f16)
+set_source_files_properties(engine/restoration/learnt/weights.cc PROPERTIES OBJECT_DEPENDS "${weights}"
+                            COMPILE_DEFINITIONS GIBBS_WEIGHTS_FOLDER="${weights_folder}")
 gibbs_library(stereo engine/stereo gibbs_motion)
 gibbs_library(tomography engine/tomography gibbs_restoration)
 gibbs_library(problems engine/problems gibbs_labeling gibbs_stereo gibbs_tomography)
 add_library(gibbs_engine INTERFACE)
 target_link_libraries(gibbs_engine INTERFACE gibbs_problems)
 add_library(gibbs::engine ALIAS gibbs_engine)
+
+if(GIBBS_BUILD_TESTS)
+  enable_testing()
+endif()
+if(GIBBS_ENGINE_ONLY)
+  if(GIBBS_BUILD_TESTS)
+    add_subdirectory(tests)
+  endif()
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+include(cmake/rpc-dependencies.cmake)
+find_package(prometheus-cpp CONFIG REQUIRED)
+pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_extra libevent_core libevent_pthreads)
+find_package(spdlog CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
 
 add_subdirectory(proto)
 
@@ -102,6 +119,5 @@ target_link_libraries(gibbs gibbs_cli gibbs_server)
 include(cmake/packaging.cmake)
 
 if(GIBBS_BUILD_TESTS)
-  enable_testing()
   add_subdirectory(tests)
 endif()

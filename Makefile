@@ -11,7 +11,7 @@ compile = cmake --build $(BUILD) --parallel $(JOBS)
 pytest = GIBBS_BIN=$(abspath $(BUILD))/bin $(PYTHON) -B -m pytest -q -p no:cacheprovider
 conda = micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 
-.PHONY: all demo deb python test test-installed test-deploy races sanitize fuzz bench lint clean
+.PHONY: all demo deb python test test-installed test-deploy test-arm64 test-current train races sanitize fuzz bench lint clean
 
 all:
 	deploy/install.sh build
@@ -67,6 +67,29 @@ test-deploy: all
 	  $(conda) $(abspath $(BUILD))/kube kubernetes-server kubernetes-client etcd kustomize
 	PATH=$(abspath $(BUILD))/kube/bin:$$PATH:/usr/sbin $(pytest) tests/e2e/deploy
 
+test-arm64:
+	deploy/install.sh arm64
+	test -d $(BUILD)-arm64/root || deploy/unpack-arm64.sh $(BUILD)-arm64/root
+	cmake -S . -B $(BUILD)-arm64 -G Ninja --log-level=WARNING --toolchain cmake/arm64.cmake \
+	  -DARM64_ROOT=$(abspath $(BUILD))-arm64/root -DGIBBS_ENGINE_ONLY=ON -DGIBBS_BUILD_TESTS=ON
+	cmake --build $(BUILD)-arm64 --parallel $(JOBS)
+	ctest --test-dir $(BUILD)-arm64 --parallel $(JOBS) --output-on-failure --no-tests=error
+
+# Unoptimised and for one instruction set, since only the interfaces are in question.
+test-current:
+	deploy/install.sh build test
+	test -d $(BUILD)-current/conda || $(conda) $(abspath $(BUILD))-current/conda libgrpc libprotobuf
+	cmake -S . -B $(BUILD)-current -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_PREFIX_PATH=$(abspath $(BUILD))-current/conda -DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC \
+	  -DCMAKE_EXE_LINKER_FLAGS=-L$(abspath $(BUILD))-current/conda/lib
+	cmake --build $(BUILD)-current --parallel $(JOBS) --target gibbsd gibbs
+	$(subst /bin ,-current/bin ,$(pytest)) tests/e2e/test_stored.py tests/e2e/test_cli.py tests/e2e/test_api.py
+
+train:
+	test -x $(BUILD)/torch/bin/python || $(conda) $(abspath $(BUILD))/torch 'pytorch-cpu>=2.9' numpy pillow
+	$(BUILD)/torch/bin/python -B tests/bench/train_prior.py "$(DATA)/training" engine/restoration/learnt \
+	  $(BUILD)/checkpoints
+
 bench:
 	deploy/install.sh build test bench
 	$(configure) -DGIBBS_BUILD_TESTS=ON
@@ -80,4 +103,4 @@ lint:
 	.ci/lint $(BUILD) $(JOBS)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-arm64 $(BUILD)-current

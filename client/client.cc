@@ -12,11 +12,20 @@
 #include "gibbs/v1/service.grpc.pb.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "proto/fields.h"
+#include "proto/lent_bytes.h"
 
 namespace gibbs {
 namespace {
 
-using Stream = grpc::ClientReaderWriter<v1::RunRequest, v1::RunResponse>;
+using Stream = grpc::ClientReaderWriter<grpc::ByteBuffer, v1::RunResponse>;
+
+// As the generated stub's Run(), but for requests that are already serialised.
+std::unique_ptr<Stream> OpenRun(grpc::Channel& channel, grpc::ClientContext& context) {
+  using grpc::internal::RpcMethod;
+  return std::unique_ptr<Stream>(
+      grpc::internal::ClientReaderWriterFactory<grpc::ByteBuffer, v1::RunResponse>::Create(
+          &channel, RpcMethod("/gibbs.v1.GibbsService/Run", RpcMethod::BIDI_STREAMING), &context));
+}
 
 constexpr std::chrono::seconds kQueryTimeout{10};
 
@@ -37,26 +46,26 @@ class Upload {
       image->set_chunked_size(std::ssize(image->data()));
       chunked_.emplace_back(std::move(path), std::exchange(*image->mutable_data(), {}));
     }
-    *first_.mutable_job() = std::move(job);
+    *first_->mutable_job() = std::move(job);
   }
 
   // Stops early if the server has ended the call; Finish() then tells why. Unless it may be sent
   // `again`, large inputs are freed as they go.
   void Send(Stream& stream, bool again) {
-    if (!stream.Write(first_)) return;
-    v1::RunRequest request;
+    if (!stream.Write(api::LentBytes::Of(first_))) return;
     for (auto& [path, data] : chunked_) {
-      request.mutable_chunk()->set_field(path);
       for (size_t offset = 0; offset < data.size(); offset += api::kChunkBytes) {
+        v1::RunRequest request;
+        request.mutable_chunk()->set_field(path);
         request.mutable_chunk()->mutable_data()->assign(data, offset, api::kChunkBytes);
-        if (!stream.Write(request)) return;
+        if (!stream.Write(api::Lend(std::move(request)))) return;
       }
       if (!again) std::string().swap(data);
     }
   }
 
  private:
-  v1::RunRequest first_;
+  std::shared_ptr<v1::RunRequest> first_ = std::make_shared<v1::RunRequest>();
   std::vector<std::pair<std::string, std::string>> chunked_;
 };
 
@@ -148,7 +157,7 @@ absl::StatusOr<v1::ProcessResponse> Client::Run(v1::Job job, const EventHandler&
   GIBBS_RETURN_IF_ERROR(Retry(control, [&](grpc::ClientContext& context, bool& started) {
     result.Clear();
     context.set_initial_metadata_corked(true);  // The headers travel with the job.
-    const std::unique_ptr<Stream> stream = v1::GibbsService::NewStub(channel_)->Run(&context);
+    const std::unique_ptr<Stream> stream = OpenRun(*channel_, context);
     const absl::Cleanup disarm = [&control] { control.Arm(control.cancel_, nullptr); };
     control.Arm(control.cancel_, [&context] { context.TryCancel(); });
     upload.Send(*stream, connection_.retry_seconds > 0);
@@ -157,7 +166,7 @@ absl::StatusOr<v1::ProcessResponse> Client::Run(v1::Job job, const EventHandler&
       control.Arm(control.finish_, [&stream] {
         v1::RunRequest request;
         request.mutable_finish_now();
-        stream->Write(request);
+        stream->Write(api::Lend(std::move(request)));
       });
       for (v1::RunResponse response; stream->Read(&response);) {
         started = started || response.has_started();

@@ -35,7 +35,7 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/proto/generated/ DESTINATION ${CMAKE_INS
 set(config ${CMAKE_INSTALL_LIBDIR}/cmake/Gibbs)
 write_basic_package_version_file(GibbsConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT GibbsTargets NAMESPACE gibbs:: DESTINATION ${config} COMPONENT libraries)
-install(FILES cmake/GibbsConfig.cmake cmake/engine-dependencies.cmake
+install(FILES cmake/GibbsConfig.cmake cmake/engine-dependencies.cmake cmake/rpc-dependencies.cmake
               ${PROJECT_BINARY_DIR}/GibbsConfigVersion.cmake DESTINATION ${config} COMPONENT libraries)
 
 install(DIRECTORY client/python/gibbs DESTINATION lib/python3/dist-packages COMPONENT python
@@ -59,8 +59,8 @@ set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_LIBRARIES_PACKAGE_NAME libgibbs-dev)
 set(CPACK_DEBIAN_LIBRARIES_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_LIBRARIES_DESCRIPTION "The C++ engine and client, as static libraries.")
-file(STRINGS deploy/packages.txt lines REGEX "^link ")
-string(REGEX REPLACE "link +" "" packages "${lines}")
+file(STRINGS deploy/packages.txt lines REGEX "^(engine|link) ")
+string(REGEX REPLACE "(engine|link) +" "" packages "${lines}")
 string(REGEX REPLACE "[ ;]+" ", " CPACK_DEBIAN_LIBRARIES_PACKAGE_DEPENDS "${packages}")
 
 set(CPACK_DEBIAN_PYTHON_PACKAGE_NAME python3-gibbs)

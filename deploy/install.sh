@@ -8,7 +8,7 @@ if ! command -v apt-get >/dev/null; then
 fi
 
 groups=" $* "
-[[ $groups == *" build "* ]] && groups+="link "
+[[ $groups == *" build "* ]] && groups+="engine link "
 missing=()
 while read -r group packages; do
   [[ $groups == *" $group "* ]] || continue

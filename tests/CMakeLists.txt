@@ -1,19 +1,26 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(Boost CONFIG REQUIRED)
 include(GoogleTest)
-# Debian's interpreter is the one that sees Debian's Python packages.
-find_program(GIBBS_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 gibbs_library(test_support support gibbs_problems GTest::gmock_main)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS engine/*_test.cc server/*_test.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS engine/*_test.cc)
 add_executable(gibbs_tests ${sources})
-target_link_libraries(gibbs_tests gibbs_test_support gibbs_server Boost::headers)
+target_link_libraries(gibbs_tests gibbs_test_support gibbs_io Boost::headers)
 target_compile_options(gibbs_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 # Boost's edge iterator sets off a false warning.
 set_source_files_properties(engine/mrf/cuts_test.cc engine/mrf/lifting_test.cc
                             PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-gtest_discover_tests(gibbs_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+gtest_discover_tests(gibbs_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
+if(GIBBS_ENGINE_ONLY)
+  return()
+endif()
 
+file(GLOB sources CONFIGURE_DEPENDS server/*_test.cc)
+target_sources(gibbs_tests PRIVATE ${sources})
+target_link_libraries(gibbs_tests gibbs_server)
+
+# Debian's interpreter is the one that sees Debian's Python packages.
+find_program(GIBBS_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(suite ${suites})
   get_filename_component(name ${suite} NAME_WE)

@@ -45,13 +45,14 @@ void ProgressDisplay::Show(const v1::RunResponse& event) {
   if (event.has_started() && line_.terminal()) line_.Print("started");
   if (!event.has_progress()) return;
   const v1::Progress& progress = event.progress();
-  if (progress.job_fraction() < 1 && progress.seconds() < next_seconds_) return;
+  if ((progress.job_fraction() < 1 || progress.repeat()) && progress.seconds() < next_seconds_)
+    return;
   next_seconds_ = progress.seconds() + (line_.terminal() ? kSecondsPerFrame : kSecondsPerLine);
 
   std::string line =
       absl::StrFormat("%3.0f%%%s  %s", 100 * progress.job_fraction(),
                       line_.Bar(progress.job_fraction()), absl::CEscape(progress.stage()));
-  absl::StrAppendFormat(&line, "  energy %.8g", progress.energy());
+  if (progress.stage_index() > 0) absl::StrAppendFormat(&line, "  energy %.8g", progress.energy());
   if (progress.has_lower_bound())
     absl::StrAppendFormat(&line, "  bound %.8g", progress.lower_bound());
   absl::StrAppendFormat(&line, "  iteration %d  %.2f s", progress.iteration(), progress.seconds());

@@ -64,7 +64,8 @@ absl::StatusOr<Attempt> TaskRunner::Solve(const Client& client, bool show_progre
       [&](const v1::RunResponse& event) {
         if (display) display->Show(event);
         if (event.has_started()) attempt.trace.clear();
-        if (event.has_progress()) attempt.trace.push_back(event.progress());
+        if (event.has_progress() && !event.progress().repeat())
+          attempt.trace.push_back(event.progress());
       },
       &interrupter);
   if (!result.ok()) return NameFile(result.status());

@@ -66,6 +66,35 @@ std::optional<StopReason> RunControl::Interruption() const {
   return std::nullopt;
 }
 
+bool RunControl::Attempt(absl::FunctionRef<void()> work) const {
+  if (Interruption()) return false;
+  if (!MayBeInterrupted()) {
+    work();
+    return true;
+  }
+  try {
+    Hurry([&] {
+      StopSignals signals = CancellationScope::Current();
+      signals.abandon = true;
+      const CancellationScope scope(signals);
+      work();
+    });
+  } catch (const Abandoned&) {
+    return false;
+  }
+  return true;
+}
+
+void RunControl::Hurry(absl::FunctionRef<void()> work) const {
+  // Work that nobody can interrupt stays subject to the job around it.
+  if (!MayBeInterrupted()) return work();
+  const std::function<bool()> interrupted = [this] { return Interruption().has_value(); };
+  StopSignals signals = CancellationScope::Current();
+  signals.interrupted = &interrupted;
+  const CancellationScope scope(signals);
+  work();
+}
+
 JobShare::JobShare(RunControl& control, double share)
     : control_(control), outer_end_(control.share_end_) {
   control.share_end_ = std::lerp(control.done_, outer_end_, std::clamp(share, 0.0, 1.0));
@@ -74,6 +103,7 @@ JobShare::JobShare(RunControl& control, double share)
 JobShare::~JobShare() {
   control_.done_ = std::max(control_.done_, control_.share_end_);
   control_.share_end_ = outer_end_;
+  if (control_.options_.on_advance) control_.options_.on_advance(control_.done_);
 }
 
 void Stage::Report(double fraction, const Measurement& measurement,
@@ -100,7 +130,13 @@ SolveSummary Drive(Solver& solver, const StopRule& rule, std::string_view name,
     if (last.iteration > 0) earlier = last;
     while (last.iteration < target && !(reason = control.Interruption())) {
       ThrowIfCancelled();
-      const int done = solver.Step(target - last.iteration);
+      int done = 0;
+      const auto step = [&] { done = solver.Step(target - last.iteration); };
+      if (!solver.MayAbandonSteps()) {
+        control.Hurry(step);
+      } else if (!control.Attempt(step)) {
+        continue;
+      }
       if (done == 0) {
         reason = StopReason::kStalled;
         break;
@@ -109,6 +145,7 @@ SolveSummary Drive(Solver& solver, const StopRule& rule, std::string_view name,
       control.AddIterations(done);
     }
 
+    if (!reason && last.iteration >= rule.max_iterations) reason = control.Interruption();
     last.measurement = solver.Measure();
     const bool stalled = earlier && HasStalled(rule, earlier->measurement, last.measurement);
     stalls = stalled ? stalls + 1 : 0;

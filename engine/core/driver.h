@@ -53,6 +53,8 @@ class Solver {
   virtual Measurement MeasureStart() { return Measure(); }
   // A thumbnail of the solution last measured.
   virtual Image Preview() const = 0;
+  // Whether a step may be unwound from any of its checks, and still leave a solution to measure.
+  virtual bool MayAbandonSteps() const { return false; }
 };
 
 // In the order of the API's StopReason.
@@ -93,6 +95,8 @@ class RunControl {
     // Set from any thread to end the job with the best result so far.
     const std::atomic<bool>* finish_now = nullptr;
     Observer observer;
+    // Told how much of the job is done, also where there is no energy to report. It must not throw.
+    std::function<void(double job_fraction)> on_advance;
   };
 
   RunControl() = default;
@@ -104,21 +108,32 @@ class RunControl {
   int iterations() const { return iterations_; }
   void AddIterations(int count) { iterations_ += count; }
 
-  // For a part of the job whose progress is not shown. It ends when the job does.
-  RunControl Quiet() const {
-    RunControl quiet({options_.time_budget_seconds, options_.finish_now});
+  // For a part of the job whose progress is not shown. It ends when the job does. If the job is
+  // observed, `own` sees the part's progress instead.
+  RunControl Quiet(Observer own = nullptr) const {
+    RunControl quiet(
+        {options_.time_budget_seconds, options_.finish_now, observed() ? std::move(own) : nullptr});
     quiet.start_ = start_;
     return quiet;
   }
 
   // Why the job should wrap up now, if it should.
   std::optional<StopReason> Interruption() const;
+  // Runs `work` and returns true; or returns false as soon as there is an interruption, after
+  // unwinding the work from its next check.
+  bool Attempt(absl::FunctionRef<void()> work) const;
+  // Runs it to its end, and lets it ask IsInterrupted().
+  void Hurry(absl::FunctionRef<void()> work) const;
   // Whether anyone sees the progress. If not, work that only serves a report can be left out.
   bool observed() const { return options_.observer != nullptr; }
 
  private:
   friend class JobShare;
   friend class Stage;
+
+  bool MayBeInterrupted() const {
+    return options_.finish_now != nullptr || options_.time_budget_seconds;
+  }
 
   Options options_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

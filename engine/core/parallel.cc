@@ -31,10 +31,10 @@ void WithThreads(int threads, absl::FunctionRef<void()> work) {
 int ThreadCount() { return tbb::this_task_arena::max_concurrency(); }
 
 void ParallelFor(int count, absl::FunctionRef<void(int)> body) {
-  const std::atomic<bool>* flag = CancellationScope::Current();
+  const StopSignals signals = CancellationScope::Current();
   BlockPool* const pool = BlockPool::Scope::Current();
   const auto run = [&](int index) {
-    const CancellationScope cancellation(flag);
+    const CancellationScope cancellation(signals);
     const BlockPool::Scope memory(pool);
     ThrowIfCancelled();
     body(index);

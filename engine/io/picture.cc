@@ -1,11 +1,33 @@
 #include "engine/io/picture.h"
 
 #include <cmath>
+#include <tuple>
 
 #include "engine/io/conversion.h"
 #include "engine/io/outliers.h"
 
 namespace gibbs::io {
+namespace {
+
+// `letters` start with those of the array's axes.
+Array ViewOfPart(const Array& array, const std::string& letters, Cuboid box) {
+  Array part{.info = array.info,
+             .origin = array.origin,
+             .strides = array.strides,
+             .big_endian = array.big_endian};
+  for (const auto& [letter, start, size] : {std::tuple('X', box.corner.x, box.size.width),
+                                            {'Y', box.corner.y, box.size.height},
+                                            {'Z', box.corner.z, box.size.depth}}) {
+    const size_t axis = letters.find(letter);
+    if (axis == std::string::npos) continue;
+    part.origin += start * part.strides[axis];
+    part.info.shape[axis] = size;
+  }
+  if (array.mask) part.mask = std::make_unique<Array>(ViewOfPart(*array.mask, letters, box));
+  return part;
+}
+
+}  // namespace
 
 void Picture::Conceal() {
   if (SampleBytes(stored) > 1) {  // No byte is far enough from the others to do harm.
@@ -49,6 +71,11 @@ Picture ToPicture(const Array& array, const Axes& axes, std::optional<long doubl
     mark_zeros(picture.alpha, Validity::kTransparent);
   }
   return picture;
+}
+
+Picture ToPicture(const Array& array, Axes axes, std::optional<long double> no_data, Cuboid box) {
+  axes.extent = box.size;
+  return ToPicture(ViewOfPart(array, axes.order, box), axes, no_data);
 }
 
 }  // namespace gibbs::io

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engine/core/overlapping_tiles.h"
 #include "engine/io/axes.h"
 #include "engine/io/validity.h"
 
@@ -22,5 +23,7 @@ struct Picture {
 
 // `no_data` is usually the array's own.
 Picture ToPicture(const Array& array, const Axes& axes, std::optional<long double> no_data);
+// Of a part of the array, without its metadata.
+Picture ToPicture(const Array& array, Axes axes, std::optional<long double> no_data, Cuboid box);
 
 }  // namespace gibbs::io

@@ -24,18 +24,18 @@ void AddSquaredDifferences(const Image& image, const std::vector<float>& scales,
 
 }  // namespace
 
-mrf::Affinity ContrastAffinity(const Image& image, const Image& used, std::vector<float> scales,
-                               Topology topology, float floor) {
+mrf::Affinity ContrastAffinity(const Image& image, const Image& typical, const Image& used,
+                               std::vector<float> scales, Topology topology, float floor) {
   // A sample of the rows gives the mean closely enough.
-  const int step = 1 + static_cast<int>(image.extent().pixels() >> 16);
+  const int step = 1 + static_cast<int>(typical.extent().pixels() >> 16);
   double sum = 0;
   double count = 0;
-  for (int row = 0; row < image.rows(); row += step) {
+  for (int row = 0; row < typical.rows(); row += step) {
     for (const Offset offset : Offsets(topology)) {
-      const mrf::EdgeRow edges{row, offset, mrf::Neighbors(image.extent(), row, offset)};
-      std::vector<float> squares(image.width());
-      std::vector<float> counted(image.width(), 1);
-      AddSquaredDifferences(image, scales, edges, squares.data());
+      const mrf::EdgeRow edges{row, offset, mrf::Neighbors(typical.extent(), row, offset)};
+      std::vector<float> squares(typical.width());
+      std::vector<float> counted(typical.width(), 1);
+      AddSquaredDifferences(typical, scales, edges, squares.data());
       mrf::KeepUsed(used, edges, 1, counted.data());
       for (int x = edges.span.begin; x < edges.span.end; ++x) {
         sum += counted[x] > 0 ? squares[x] : 0;

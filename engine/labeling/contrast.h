@@ -8,8 +8,9 @@
 namespace gibbs::labeling {
 
 // floor + (1 - floor) exp(-d / 2 mean(d)), where d is the squared difference across the edge,
-// summed over bands that are multiplied by `scales`. `image` must outlive the result.
-mrf::Affinity ContrastAffinity(const Image& image, const Image& used, std::vector<float> scales,
-                               Topology topology, float floor);
+// summed over bands that are multiplied by `scales`. The mean is over the `used` pixels of
+// `typical`. `image` must outlive the result.
+mrf::Affinity ContrastAffinity(const Image& image, const Image& typical, const Image& used,
+                               std::vector<float> scales, Topology topology, float floor);
 
 }  // namespace gibbs::labeling

@@ -223,4 +223,13 @@ GainField EstimateGain(const Samples& image, int classes, std::optional<int> deg
   return {degree.value_or(kUsualDegree), fit.Render()};
 }
 
+void DivideByGain(const Image& gain, Image& bands) {
+  ForEachRow(gain.extent(), bands.channels(), [&](int row) {
+    for (int band = 0; band < bands.channels(); ++band) {
+      float* values = bands.Row(row, band);
+      for (int x = 0; x < bands.width(); ++x) values[x] /= gain.Row(row)[x];
+    }
+  });
+}
+
 }  // namespace gibbs::labeling

@@ -23,4 +23,7 @@ struct GainField {
 // predict that class's residuals, and the classes must end up better parted.
 GainField EstimateGain(const Samples& image, int classes, std::optional<int> degree);
 
+// Unless the gain is empty.
+void DivideByGain(const Image& gain, Image& bands);
+
 }  // namespace gibbs::labeling

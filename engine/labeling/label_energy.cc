@@ -14,17 +14,17 @@ constexpr float kLeastAffinity = 0.1F;
 // Given probabilities are coarse, and the edges must place their boundaries.
 constexpr float kLeastGuidedAffinity = 0.02F;
 
-mrf::Affinity ChooseAffinity(const Samples& image, const ClassModel& model, LabelPrior prior,
-                             Topology topology) {
+mrf::Affinity ChooseAffinity(const Samples& image, const Samples& typical, const ClassModel& model,
+                             LabelPrior prior, Topology topology) {
   if (prior == LabelPrior::kLearnt) return CrfAffinity(model, image.values);
   if (prior != LabelPrior::kContrast) return nullptr;
-  const auto used = [&](int row, int x) { return image.weight.Row(row)[x] > 0; };
+  const auto used = [&](int row, int x) { return typical.weight.Row(row)[x] > 0; };
   std::vector<float> scales;
-  for (const double deviation : EstimateBands(image.values, used).deviation) {
+  for (const double deviation : EstimateBands(typical.values, used).deviation) {
     scales.push_back(static_cast<float>(1 / deviation));
   }
   const bool guided = model.likelihood == Likelihood::kEnsemble && model.voters.empty();
-  return ContrastAffinity(image.values, image.weight, std::move(scales), topology,
+  return ContrastAffinity(image.values, typical.values, typical.weight, std::move(scales), topology,
                           guided ? kLeastGuidedAffinity : kLeastAffinity);
 }
 
@@ -38,9 +38,9 @@ absl::StatusOr<Model> LabelEnergy::Build(Image costs, double weight, const Image
       .unary = Costs(std::move(costs)),
       .pairwise = LabelMatrix(classes, std::move(matrix)),
       .topology = options_.topology,
-      .weights = Costs(mrf::EdgeWeights(used.extent(), options_.topology, used,
-                                        ChooseAffinity(image_, model_, prior_, options_.topology),
-                                        options_.spacing))};
+      .weights = Costs(mrf::EdgeWeights(
+          used.extent(), options_.topology, used,
+          ChooseAffinity(image_, typical_, model_, prior_, options_.topology), options_.spacing))};
   // Sixteen-bit lanes then suffice, unless a weight so large would hide the likelihoods.
   if (terms.pairwise.least_step() > 0)
     terms.resolution = std::min(std::max(1.0 / 8, weight / 4096), terms.pairwise.least_step() / 64);

@@ -21,10 +21,10 @@ class LabelEnergy {
     Labeling labeling;
   };
 
-  // All three must outlive it.
-  LabelEnergy(const Samples& image, const ClassModel& model, const LabelOptions& options,
-              LabelPrior prior)
-      : image_(image), model_(model), options_(options), prior_(prior) {}
+  // What counts as a strong edge is measured on `typical`. All must outlive it.
+  LabelEnergy(const Samples& image, const Samples& typical, const ClassModel& model,
+              const LabelOptions& options, LabelPrior prior)
+      : image_(image), typical_(typical), model_(model), options_(options), prior_(prior) {}
 
   absl::StatusOr<Model> Build(Image costs, double weight) const {
     return Build(std::move(costs), weight, image_.weight);
@@ -50,6 +50,7 @@ class LabelEnergy {
                                          RunControl& control) const;
 
   const Samples& image_;
+  const Samples& typical_;
   const ClassModel& model_;
   const LabelOptions& options_;
   LabelPrior prior_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/core/l_curve.h"
+#include "engine/core/overlapping_tiles.h"
 #include "engine/labeling/class_model.h"
 #include "engine/mrf/solve.h"
 
@@ -49,6 +50,10 @@ struct LabelOptions {
   std::optional<int>
       gain_degree;  // Unset: the model's; for `classes`, 2 if the image shows a gain; else 0.
   std::optional<bool> logits;  // Of the scores. Unset: judged by their values.
+  double tile_bytes = kTileBytes;
+  // Whether the result has these even if the image is labelled in tiles.
+  bool keep_bands = true;
+  bool keep_gain = true;
 
   // The model's, or the one given, or the one that the other options imply.
   Likelihood ChosenLikelihood() const;

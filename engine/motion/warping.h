@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/core/driver.h"
+#include "engine/core/overlapping_tiles.h"
 #include "engine/motion/exposure.h"
 #include "engine/motion/flow_terms.h"
 
@@ -15,6 +16,7 @@ struct WarpingOptions {
   bool search = false;
   const Image* initial = nullptr;
   uint64_t seed = 0;
+  double tile_bytes = kTileBytes;
 };
 
 struct WarpingResult {
@@ -29,6 +31,6 @@ WarpingResult SolveByWarping(const PicturePair& pair, const WarpingOptions& opti
                              RunControl& control);
 
 // An upper bound on its memory, its result included.
-double WarpingBytes(Extent extent, int channels);
+double WarpingBytes(Extent extent, int channels, double tile_bytes = kTileBytes);
 
 }  // namespace gibbs::motion

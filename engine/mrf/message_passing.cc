@@ -34,6 +34,7 @@ double MessagePassing::Bytes(const ModelSize& size) {
 
 int MessagePassing::Step(int /*most*/) {
   const double bound = messages_->Iterate();
+  iterated_ = true;
   if (method_ == MessageMethod::kTreeReweighted) {
     best_.OfferBound(UnscaleBound(model_, scale_, bound));
   }
@@ -41,6 +42,7 @@ int MessagePassing::Step(int /*most*/) {
 }
 
 Measurement MessagePassing::Measure() {
+  if (!iterated_) return best_.measurement();
   messages_->Decode(decoded_);
   // Sum-product answers another question than the least energy, so its latest answer stands.
   if (method_ == MessageMethod::kSumProduct) best_.Forget();

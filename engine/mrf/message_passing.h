@@ -24,6 +24,7 @@ class MessagePassing final : public Solver {
   static double Bytes(const ModelSize& size);
 
   int Step(int most) override;
+  bool MayAbandonSteps() const override { return true; }
   Measurement Measure() override;
   Measurement MeasureStart() override { return best_.measurement(); }
   Image Preview() const override { return LabelThumbnail(best_.labeling()); }
@@ -40,6 +41,7 @@ class MessagePassing final : public Solver {
   MessageScale scale_;
   std::unique_ptr<MessageStore> messages_;
   Labeling decoded_;
+  bool iterated_ = false;
 };
 
 }  // namespace gibbs::mrf

@@ -26,6 +26,7 @@ class MoveMaking final : public Solver {
   int moves_per_cycle() const { return static_cast<int>(moves_.size()); }
 
   int Step(int most) override;
+  bool MayAbandonSteps() const override { return true; }
   Measurement Measure() override;
   Measurement MeasureStart() override { return best_.measurement(); }
   Image Preview() const override { return LabelThumbnail(best_.labeling()); }

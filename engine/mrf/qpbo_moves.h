@@ -29,6 +29,7 @@ class QpboMoves final : public Solver {
   int moves_per_cycle() const { return jumps_ + model_.labels(); }
 
   int Step(int most) override;
+  bool MayAbandonSteps() const override { return true; }
   Measurement Measure() override { return best_.measurement(); }
   Image Preview() const override { return LabelThumbnail(best_.labeling()); }
 

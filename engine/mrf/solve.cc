@@ -99,6 +99,7 @@ class SharedStage final : public Solver {
     return measurement;
   }
   Image Preview() const override { return solver_.Preview(); }
+  bool MayAbandonSteps() const override { return solver_.MayAbandonSteps(); }
 
  private:
   Solver& solver_;

@@ -13,6 +13,7 @@
 #include "engine/restoration/blur/model_error.h"
 #include "engine/restoration/blur/sharpness.h"
 #include "engine/restoration/inputs.h"
+#include "engine/restoration/learnt/learnt_prior.h"
 #include "engine/restoration/method.h"
 #include "engine/restoration/noise/noise_profile.h"
 #include "engine/restoration/restore.h"
@@ -129,14 +130,16 @@ absl::StatusOr<Extent> KernelSize(Extent mosaic, Extent grid, Extent observed) {
   return size;
 }
 
-absl::StatusOr<Method> DeblurMethod(const RestorationOptions& options) {
-  return restoration::ChooseMethod(options, {});
+absl::StatusOr<Method> DeblurMethod(const RestorationOptions& options, Space image) {
+  return restoration::ChooseMethod(
+      options, {.picture = restoration::SuitsLearntPrior(image.extent, image.channels),
+                .learnt_is_better = true});
 }
 
 absl::StatusOr<DeblurResult> Deblur(const Image& blurred, const KernelGrid& kernels,
                                     const RestorationOptions& options, RunControl& control,
                                     const Image& known) {
-  GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
+  GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options, Space::Of(blurred)));
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, restoration::CheckedMagnitude("image", blurred));
   GIBBS_RETURN_IF_ERROR(restoration::CheckWeights("known", known, blurred));
   const double gamma = kernels.gamma.value_or(1);
@@ -167,6 +170,7 @@ absl::StatusOr<DeblurResult> Deblur(const Image& blurred, const KernelGrid& kern
   if (!options.sigma && model.kernels.size() == 1 && (blind || MayHaveGamma(blurred, model)))
     model.noise.sigma = WithModelError(blurred, known, model);
   model.noise.sigma = model.noise.Usable(options.sigma, magnitude);
+  model.white_share = std::min(1.0, measured_sigma / model.noise.sigma);
   if (!kernels.gamma && MayHaveGamma(blurred, model))
     model.exposure.gamma = restoration::ChooseGamma(blurred, model);
   result.gamma = model.exposure.gamma;

@@ -26,7 +26,7 @@ absl::Status CheckBlind(Extent observed, Extent grid);
 // The size of one kernel. `observed` is that of the blurred image.
 absl::StatusOr<Extent> KernelSize(Extent mosaic, Extent grid, Extent observed);
 
-absl::StatusOr<Method> DeblurMethod(const RestorationOptions& options);
+absl::StatusOr<Method> DeblurMethod(const RestorationOptions& options, Space image = kGreyPicture);
 
 // Minimises |kernel * u - blurred|^2 / 2 + lambda R(u). Each kernel is scaled to a sum of 1, and
 // its centre is at size / 2. Pixels beyond the border are unknowns too. So are those where `known`,

@@ -136,7 +136,9 @@ absl::StatusOr<Method> DejpegMethod(const DejpegOptions& options) {
                                    {.standard = best ? Prior::kNonlocal : Prior::kDct,
                                     .gaussian = false,
                                     .has_operator = false,
-                                    .one_step = true});
+                                    .one_step = true,
+                                    .picture = true,
+                                    .learnt_is_better = true});
 }
 
 absl::StatusOr<Method> DejpegMethod(const DejpegOptions& options, const JpegContent& content) {
@@ -188,7 +190,7 @@ double DejpegBytes(Extent extent, int components, const DejpegOptions& options, 
   if (method.solver != RestorationSolver::kShrinkage)
     return restoration::RestoreBytes({padded, padded, levels}, options.restoration, method);
   return levels + padded.Bytes() * (options.restoration.l_curve_points > 0 ? 2 : 1) +
-         restoration::ShrinkComponentsBytes(padded.extent, restoration::Shrinkage::kQuick);
+         restoration::ShrinkComponentsBytes(padded.extent, method.prior);
 }
 
 }  // namespace gibbs

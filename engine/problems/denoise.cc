@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/restoration/direct_denoise.h"
+#include "engine/restoration/learnt/learnt_prior.h"
 #include "engine/restoration/noise/noise_models.h"
 
 #include "engine/core/checks.h"
@@ -40,18 +41,19 @@ bool IsFusedTv(Extent extent, const DenoiseOptions& options, bool masked, Method
 absl::StatusOr<DenoiseResult> DenoiseDirectly(const Image& noisy, const DenoiseOptions& options,
                                               Method method, RunControl& control) {
   GIBBS_ASSIGN_OR_RETURN(const float magnitude, restoration::CheckedMagnitude("image", noisy));
-  const auto solve = method.solver == RestorationSolver::kShrinkage ? restoration::DenoiseInBlocks
-                                                                    : restoration::DenoiseByTv;
-  GIBBS_ASSIGN_OR_RETURN(RestorationResult result,
-                         restoration::WithLCurve(options.restoration, method, control,
-                                                 [&](const RestorationOptions& trial) {
-                                                   DenoiseOptions own = options;
-                                                   own.restoration = trial;
-                                                   return solve(noisy, magnitude, own, method.prior,
-                                                                control);
-                                                 }));
-
-  return DenoiseResult{std::move(result)};
+  Prior used = method.prior;
+  const auto solve = [&](const RestorationOptions& trial) {
+    DenoiseOptions own = options;
+    own.restoration = trial;
+    return method.solver == RestorationSolver::kShrinkage
+               ? restoration::DenoiseInBlocks(noisy, magnitude, own, used, control)
+               : restoration::DenoiseByTv(noisy, magnitude, own, used, control);
+  };
+  DenoiseResult result;
+  GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
+                         restoration::WithLCurve(options.restoration, method, control, solve));
+  result.prior = used;
+  return result;
 }
 
 // 1 where a pixel is known, and 0 where it is missing.
@@ -117,6 +119,7 @@ absl::StatusOr<DenoiseResult> Solve(const Image& noisy, const Image& weights,
                                                         options.restoration, method, control));
     if (scene.to_intensity) scene.to_intensity(result.image);
     result.noise = scene.noise;
+    result.prior = method.prior;
   }
   if (options.noise.kind == Noise::kRician && options.strength * *sigma > 1e-30 &&
       result.lambda > 0)
@@ -149,22 +152,29 @@ Image PairWeights(Image weights) {
 
 }  // namespace
 
-absl::StatusOr<Method> DenoiseMethod(const DenoiseOptions& options, bool masked) {
+absl::StatusOr<Method> DenoiseMethod(const DenoiseOptions& options, bool masked, Space image) {
   const RestorationOptions& shared = options.restoration;
   GIBBS_RETURN_IF_ERROR(CheckNoise(options, masked));
   Prior standard =
       shared.effort == Effort::kBest && !shared.solver ? Prior::kNonlocal : Prior::kDct;
   if (shared.lambda || shared.max_iterations) standard = Prior::kTv;
-  return restoration::ChooseMethod(shared, {.standard = standard,
-                                            .gaussian = IsAdditive(options.noise.kind),
-                                            .has_operator = false,
-                                            .pixelwise = true,
-                                            .one_step = IsPlain(options, masked)});
+  return restoration::ChooseMethod(
+      shared,
+      {.standard = standard,
+       .gaussian = IsAdditive(options.noise.kind),
+       .has_operator = false,
+       .pixelwise = true,
+       .one_step = IsPlain(options, masked),
+       .picture = restoration::SuitsLearntPrior(
+           image.extent, options.noise.speckle_form == SpeckleForm::kComplex ? image.channels / 2
+                                                                             : image.channels),
+       .learnt_is_better = IsPlain(options, masked)});
 }
 
 absl::StatusOr<DenoiseResult> Denoise(const Image& noisy, const Labeling& missing,
                                       const DenoiseOptions& options, RunControl& control) {
-  GIBBS_ASSIGN_OR_RETURN(const Method method, DenoiseMethod(options, !missing.empty()));
+  GIBBS_ASSIGN_OR_RETURN(const Method method,
+                         DenoiseMethod(options, !missing.empty(), Space::Of(noisy)));
   GIBBS_RETURN_IF_ERROR(CheckNotEmpty("image", noisy));
   GIBBS_RETURN_IF_ERROR(CheckMask("mask", missing, noisy.extent(), noisy.channels()));
   GIBBS_ASSIGN_OR_RETURN(Image weights, missing.empty() ? Image() : WeightsOf(missing));
@@ -191,16 +201,16 @@ double DenoiseBytes(Extent extent, int channels, bool masked, const DenoiseOptio
   const Space image{extent, channels};
   const double kept = options.restoration.l_curve_points > 0 ? image.Bytes() : 0;
   if (method.solver == RestorationSolver::kShrinkage) {
-    return kept + image.Bytes() +
-           restoration::ShrinkComponentsBytes(extent, restoration::Shrinkage::kNonlocal);
+    return kept + image.Bytes() + restoration::ShrinkComponentsBytes(extent, method.prior);
   }
   if (IsFusedTv(extent, options, masked, method))
     return kept + variational::PrimalDualTv::Bytes(extent, channels);
-  // Impulses are found with total variation.
-  const restoration::ObservationSize size{image, image, 4 * image.Bytes()};
-  return std::max(
-      restoration::RestoreBytes(size, options.restoration, method),
-      options.noise.kind == Noise::kImpulse ? restoration::RestoreBytes(size, {}, {}) : 0);
+  // The data term has values and weights. Speckle has intensities too, and impulses are found with
+  // total variation on a copy.
+  const bool impulses = options.noise.kind == Noise::kImpulse;
+  const int copies = (masked ? 3 : 1) + (IsAdditive(options.noise.kind) ? 0 : 2);
+  return std::max(restoration::RestorePixelwiseBytes(image, copies, options.restoration, method),
+                  impulses ? restoration::RestorePixelwiseBytes(image, copies, {}, {}) : 0);
 }
 
 }  // namespace gibbs

@@ -33,7 +33,8 @@ absl::StatusOr<DiscreteFlow> Solve(const motion::PicturePair& pair, const FlowOp
                                 .effort = options.solver.effort,
                                 .search = options.ChooseModel() == FlowModel::kRobust,
                                 .initial = options.initial,
-                                .seed = options.solver.seed},
+                                .seed = options.solver.seed,
+                                .tile_bytes = options.tile_bytes},
                                control);
     return DiscreteFlow{std::move(result.flow), {}, result.summary};
   }
@@ -108,10 +109,10 @@ absl::StatusOr<FlowResult> ComputeFlow(const Image& first, const Image& second,
 
 double FlowBytes(Extent extent, int channels, const FlowOptions& options) {
   channels = std::min(channels, 3);
-  return Image::Bytes(extent, 2 * channels + 6) +
+  return Image::Bytes(extent, 2 * channels + (options.occlusions ? 6 : 0)) +
          (options.ChooseModel() == FlowModel::kDiscrete
               ? motion::DiscreteFlowBytes(extent, channels, options.Window(), options.solver)
-              : motion::WarpingBytes(extent, channels));
+              : motion::WarpingBytes(extent, channels, options.tile_bytes));
 }
 
 }  // namespace gibbs

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engine/core/overlapping_tiles.h"
 #include "engine/motion/flow_model.h"
 
 namespace gibbs {
@@ -17,6 +18,7 @@ struct FlowOptions {
   bool occlusions = false;
   // A flow to refine, in place of the search for matches. It must outlive the call.
   const Image* initial = nullptr;
+  double tile_bytes = kTileBytes;
 
   FlowModel ChooseModel() const {
     return model.value_or(radius || step || solver_given ? FlowModel::kDiscrete

@@ -6,6 +6,7 @@
 
 #include "engine/core/checks.h"
 #include "engine/restoration/inputs.h"
+#include "engine/restoration/learnt/learnt_prior.h"
 #include "engine/restoration/method.h"
 #include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/restore.h"
@@ -42,9 +43,12 @@ absl::StatusOr<RestorationResult> SolveInverse(variational::LinearOperator& map,
                                                const Image& observed,
                                                const RestorationOptions& options,
                                                RunControl& control, const Image& known) {
-  GIBBS_ASSIGN_OR_RETURN(const Method method,
-                         restoration::ChooseMethod(options, {.standard = Prior::kTv}));
   const auto [extent, channels] = map.domain();
+  GIBBS_ASSIGN_OR_RETURN(
+      const Method method,
+      restoration::ChooseMethod(
+          options,
+          {.standard = Prior::kTv, .picture = restoration::SuitsLearntPrior(extent, channels)}));
   GIBBS_REQUIRE(std::min({extent.width, extent.height, extent.depth, channels}) > 0,
                 "operator: its domain is empty");
   GIBBS_RETURN_IF_ERROR(CheckExtent("observed", observed, map.range().extent));

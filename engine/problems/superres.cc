@@ -11,6 +11,7 @@
 #include "engine/motion/homography.h"
 #include "engine/restoration/frames/burst_motion.h"
 #include "engine/restoration/frames/warped_sampling.h"
+#include "engine/restoration/learnt/learnt_prior.h"
 
 #include "engine/core/checks.h"
 #include "engine/restoration/inputs.h"
@@ -99,6 +100,7 @@ void SetDefaults(double noise, double detail, double density, Effort effort,
                           .gradient_steps = 5,
                           .first_sigma = kFirstSigma * std::sqrt(detail * noise),
                           .last_sigma = kLastSigma * noise};
+  observation.schedule.learnt_share /= std::sqrt(std::max(1.0, density));
 }
 
 // Each frame's mean squared misfit to a scene.
@@ -138,6 +140,7 @@ double WeighFrames(restoration::Observation& observation, variational::Fidelity&
   for (int round = 0, changed = 1; round < 3 && changed > 0; ++round) {
     BlendInto(first, {}, observation.start);
     const double usual = kTolerated * std::max(1.0, median_after(4));
+    if (IsInterrupted()) return 0;
     changed = 0;
     for (int frame = 0; frame < std::ssize(weights); ++frame) {
       const double weight = std::pow(usual / std::max(usual, misfits[frame]), 2);
@@ -156,43 +159,11 @@ double WeighFrames(restoration::Observation& observation, variational::Fidelity&
   return std::sqrt(median);
 }
 
-}  // namespace
-
-absl::StatusOr<Method> SuperresMethod(const SuperresOptions& options, int frames) {
-  GIBBS_REQUIRE(frames >= 1 && frames <= kMaxFrames, "frames: there are ", frames, ", not 1 to ",
-                kMaxFrames);
-  GIBBS_REQUIRE(options.camera.scale >= 1 && options.camera.scale <= 8,
-                "scale: ", options.camera.scale, " is not from 1 to 8");
-  GIBBS_REQUIRE(options.camera.blur >= 0 && options.camera.blur <= 8, "blur: ", options.camera.blur,
-                " is not from 0 to 8");
-  GIBBS_REQUIRE(options.shifts.empty() || std::ssize(options.shifts) == frames,
-                "shifts: there are ", options.shifts.size(), " for ", frames, " frames");
-  for (const Shift& shift : options.shifts)
-    GIBBS_REQUIRE(std::abs(shift.x) + std::abs(shift.y) <= 1e6, "shifts: (", shift.x, ", ", shift.y,
-                  ") is not within a million pixels");
-  return restoration::ChooseMethod(options.restoration, {});
-}
-
-absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
-                                            const std::vector<Image>& known,
-                                            const SuperresOptions& options, RunControl& control) {
+absl::StatusOr<SuperresResult> SolveWhole(const std::vector<Image>& frames,
+                                          const std::vector<Image>& known, float magnitude,
+                                          const SuperresOptions& options, Method method,
+                                          RunControl& control) {
   const int count = static_cast<int>(frames.size());
-  GIBBS_ASSIGN_OR_RETURN(const Method method, SuperresMethod(options, count));
-  GIBBS_REQUIRE(known.empty() || std::ssize(known) == count, "known: there are ", known.size(),
-                " for ", count, " frames");
-  float magnitude = 0;
-  for (int frame = 0; frame < count; ++frame) {
-    const std::string field = absl::StrCat("frames[", frame, "]");
-    GIBBS_RETURN_IF_ERROR(CheckFlat(field, frames[frame]));
-    GIBBS_RETURN_IF_ERROR(CheckExtent(field, frames[frame], frames[0].extent()));
-    GIBBS_REQUIRE(frames[frame].channels() == frames[0].channels(), field, ": it has ",
-                  frames[frame].channels(), " channels, but the first has ", frames[0].channels());
-    if (!known.empty())
-      GIBBS_RETURN_IF_ERROR(restoration::CheckWeights(absl::StrCat("known[", frame, "]"),
-                                                      known[frame], frames[frame]));
-    GIBBS_ASSIGN_OR_RETURN(const float own, restoration::CheckedMagnitude(field, frames[frame]));
-    magnitude = std::max(magnitude, own);
-  }
   SuperresResult result{.frame_weights = std::vector<double>(count, 1)};
 
   const Camera& camera = options.camera;
@@ -219,7 +190,9 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
       motion::Enlarge(frames[0], camera.scale, camera.Margin(), camera.Scene(frame.extent));
   Scale(observation.start, 1 / sigma);
   // What the model cannot explain, such as flicker or a blur that varies, counts as noise.
-  const double misfit = count > 2 ? WeighFrames(observation, *fidelity, result.frame_weights) : 0;
+  double misfit = 0;
+  if (count > 2 && !control.Interruption())
+    control.Hurry([&] { misfit = WeighFrames(observation, *fidelity, result.frame_weights); });
   const double noise = options.restoration.sigma ? 1 : std::max(1.0, kNoisePerMisfit * misfit);
   for (int index = 0; index < count; ++index) result.frame_weights[index] *= burst.shares[index];
   const double density = std::reduce(result.frame_weights.begin(), result.frame_weights.end()) /
@@ -232,7 +205,7 @@ absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
   return result;
 }
 
-double SuperresBytes(Space frame, int frames, const SuperresOptions& options, Method method) {
+double WholeBytes(Space frame, int frames, const SuperresOptions& options, Method method) {
   const restoration::ObservationSize size{
       {options.camera.Scene(frame.extent), frame.channels},
       {frame.extent, frames * frame.channels},
@@ -242,6 +215,124 @@ double SuperresBytes(Space frame, int frames, const SuperresOptions& options, Me
           Image::Bytes(frame.extent, (frames + 1) * frame.channels)};
   return std::max(restoration::RestoreBytes(size, options.restoration, method),
                   restoration::BurstMotionBytes(frame, frames));
+}
+
+OverlappingTiles TilesFor(Space frame, int frames, const SuperresOptions& options, Method method) {
+  // A frame that has moved further than this adds nothing near a tile's border.
+  constexpr int kMargin = 96;
+  const bool may_split = options.restoration.l_curve_points == 0 && restoration::IsLocal(method);
+  return {frame.extent,
+          {kMargin, kMargin},
+          may_split ? options.restoration.tile_bytes : INFINITY,
+          [&](Extent size) {
+            return WholeBytes({size, frame.channels}, frames, options, method);
+          }};
+}
+
+// The noise and the prior's weight come from the middle of the frames. Each tile finds its own
+// motion, and the result has the mean of their shifts and weights.
+absl::StatusOr<SuperresResult> SolveInTiles(const OverlappingTiles& tiles,
+                                            const std::vector<Image>& frames,
+                                            const std::vector<Image>& known, float magnitude,
+                                            SuperresOptions options, Method method,
+                                            RunControl& control) {
+  const auto solve = [&](Cuboid box, RunControl& own) {
+    const auto parts = [box](const std::vector<Image>& images) {
+      std::vector<Image> cropped(images.size());
+      std::ranges::transform(images, cropped.begin(),
+                             [box](const Image& image) { return Crop(image, box); });
+      return cropped;
+    };
+    return SolveWhole(parts(frames), parts(known), magnitude, options, method, own);
+  };
+  constexpr int kTrialSide = 512;
+  const Extent extent = frames[0].extent();
+  const Extent trial{std::min(kTrialSide, tiles.largest().width),
+                     std::min(kTrialSide, tiles.largest().height)};
+  RunControl quiet = control.Quiet();
+  GIBBS_ASSIGN_OR_RETURN(
+      const SuperresResult middle,
+      solve({{(extent.width - trial.width) / 2, (extent.height - trial.height) / 2}, trial},
+            quiet));
+  options.restoration.sigma = middle.sigma;
+  options.restoration.lambda = middle.lambda;
+  options.restoration.delta = middle.delta;
+
+  SuperresResult result;
+  result.shifts.resize(frames.size());
+  result.frame_weights.resize(frames.size());
+  const std::vector<OverlappingTiles::Tile> all = tiles.All();
+  const auto count = static_cast<double>(all.size());
+  auto next = all.begin();
+  const auto solve_next = [&](Cuboid box, RunControl& own) -> absl::StatusOr<RestorationResult> {
+    GIBBS_ASSIGN_OR_RETURN(SuperresResult part, solve(box, own));
+    Paste(part.seen, *next++, extent, result.seen);
+    for (size_t frame = 0; frame < frames.size(); ++frame) {
+      result.shifts[frame].x += part.shifts[frame].x / count;
+      result.shifts[frame].y += part.shifts[frame].y / count;
+      result.frame_weights[frame] += part.frame_weights[frame] / count;
+    }
+    return std::move(static_cast<RestorationResult&>(part));
+  };
+  GIBBS_ASSIGN_OR_RETURN(
+      static_cast<RestorationResult&>(result),
+      restoration::RestoreTiles(tiles, extent, options.camera.scale, control, solve_next));
+  return result;
+}
+
+}  // namespace
+
+absl::StatusOr<Method> SuperresMethod(const SuperresOptions& options, int frames, int channels) {
+  GIBBS_REQUIRE(frames >= 1 && frames <= kMaxFrames, "frames: there are ", frames, ", not 1 to ",
+                kMaxFrames);
+  GIBBS_REQUIRE(options.camera.scale >= 1 && options.camera.scale <= 8,
+                "scale: ", options.camera.scale, " is not from 1 to 8");
+  GIBBS_REQUIRE(options.camera.blur >= 0 && options.camera.blur <= 8, "blur: ", options.camera.blur,
+                " is not from 0 to 8");
+  GIBBS_REQUIRE(options.shifts.empty() || std::ssize(options.shifts) == frames,
+                "shifts: there are ", options.shifts.size(), " for ", frames, " frames");
+  for (const Shift& shift : options.shifts)
+    GIBBS_REQUIRE(std::abs(shift.x) + std::abs(shift.y) <= 1e6, "shifts: (", shift.x, ", ", shift.y,
+                  ") is not within a million pixels");
+  return restoration::ChooseMethod(
+      options.restoration,
+      {.picture = restoration::SuitsLearntPrior({}, channels), .learnt_is_better = true});
+}
+
+absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,
+                                            const std::vector<Image>& known,
+                                            const SuperresOptions& options, RunControl& control) {
+  const int count = static_cast<int>(frames.size());
+  GIBBS_ASSIGN_OR_RETURN(const Method method,
+                         SuperresMethod(options, count, count > 0 ? frames[0].channels() : 1));
+  GIBBS_REQUIRE(known.empty() || std::ssize(known) == count, "known: there are ", known.size(),
+                " for ", count, " frames");
+  float magnitude = 0;
+  for (int frame = 0; frame < count; ++frame) {
+    const std::string field = absl::StrCat("frames[", frame, "]");
+    GIBBS_RETURN_IF_ERROR(CheckFlat(field, frames[frame]));
+    GIBBS_RETURN_IF_ERROR(CheckExtent(field, frames[frame], frames[0].extent()));
+    GIBBS_REQUIRE(frames[frame].channels() == frames[0].channels(), field, ": it has ",
+                  frames[frame].channels(), " channels, but the first has ", frames[0].channels());
+    if (!known.empty())
+      GIBBS_RETURN_IF_ERROR(restoration::CheckWeights(absl::StrCat("known[", frame, "]"),
+                                                      known[frame], frames[frame]));
+    GIBBS_ASSIGN_OR_RETURN(const float own, restoration::CheckedMagnitude(field, frames[frame]));
+    magnitude = std::max(magnitude, own);
+  }
+  const OverlappingTiles tiles = TilesFor(Space::Of(frames[0]), count, options, method);
+  return tiles.single() ? SolveWhole(frames, known, magnitude, options, method, control)
+                        : SolveInTiles(tiles, frames, known, magnitude, options, method, control);
+}
+
+double SuperresBytes(Space frame, int frames, const SuperresOptions& options, Method method) {
+  const OverlappingTiles tiles = TilesFor(frame, frames, options, method);
+  const Space part{tiles.largest(), frame.channels};
+  const int area = options.camera.scale * options.camera.scale;
+  return WholeBytes(part, frames, options, method) +
+         (tiles.single() ? 0
+                         : 2 * frames * part.Bytes() + (area + 1) * frame.Bytes() +
+                               (options.restoration.edges ? Image::Bytes(frame.extent, area) : 0));
 }
 
 }  // namespace gibbs

@@ -23,7 +23,7 @@ struct SuperresResult : RestorationResult {
   Image seen;
 };
 
-absl::StatusOr<Method> SuperresMethod(const SuperresOptions& options, int frames);
+absl::StatusOr<Method> SuperresMethod(const SuperresOptions& options, int frames, int channels = 1);
 
 // Minimises the sum over frames of weight |sampled u - frame|^2 / 2, plus lambda R(u). Frames may
 // differ by perspective and local motion, and a pixel that does not fit the first frame has no

@@ -12,6 +12,7 @@
 #include "engine/core/opencv_view.h"
 #include "engine/restoration/blocks/components.h"
 #include "engine/restoration/blocks/frame_prior.h"
+#include "engine/restoration/learnt/learnt_prior.h"
 #include "engine/restoration/noise/bias.h"
 #include "engine/restoration/noise/noise_level.h"
 #include "engine/restoration/noise/noise_profile.h"
@@ -28,14 +29,28 @@ namespace {
 // and calls for a larger lambda. Fitted on the even half of a set of fluorescence images.
 constexpr float kWideVarianceRatio = 3.5F;
 constexpr double kRoughModelLambdaGain = 1.25;
+// An estimate of the noise includes some of the scene's grain. Fitted on the even half of Set12.
+constexpr double kLearntNoiseShare = 0.98;
 
-double LambdaGain(const NoiseProfile& profile) {
-  if (profile.processed) return kProcessedLambdaGain;
-  if (!IsWhite(profile.spectra[0][0])) return kRoughModelLambdaGain;
-  if (profile.gain.knots.empty()) return 1;
+bool IsRough(const NoiseProfile& profile) {
+  if (profile.processed) return false;
+  if (!IsWhite(profile.spectra[0][0])) return true;
+  if (profile.gain.knots.empty()) return false;
   const auto [least, greatest] =
       std::ranges::minmax(profile.gain.knots, {}, &VarianceCurve::Knot::variance);
-  return greatest.variance >= kWideVarianceRatio * least.variance ? kRoughModelLambdaGain : 1;
+  return greatest.variance >= kWideVarianceRatio * least.variance;
+}
+
+double LambdaGain(const NoiseProfile& profile) {
+  return profile.processed ? kProcessedLambdaGain : IsRough(profile) ? kRoughModelLambdaGain : 1;
+}
+
+// The networks beat the block priors only if they are told the noise to a few percent. That fails
+// with a rough model, and with noise so faint that the scene's own grain adds to its estimate.
+bool SuitsNetworks(const NoiseProfile& profile, const Image& noisy) {
+  constexpr double kLeastNoisePerDetail = 0.2;  // Fitted on the even half of Set12.
+  return profile.processed ||
+         (!IsRough(profile) && profile.sigma > kLeastNoisePerDetail * EstimateNoise(noisy).detail);
 }
 
 void Smooth(Image& plane) {
@@ -72,8 +87,24 @@ Descent ShrinkScales(const Image& noisy, std::span<const Spectrum> spectra, Imag
   return energy;
 }
 
+// Each component is solved in units of its own noise, to which this scales its spectra.
+std::vector<ComponentNoise> InOwnUnits(double sigma, double least,
+                                       std::vector<std::vector<Spectrum>>& components) {
+  std::vector<ComponentNoise> noise;
+  for (std::vector<Spectrum>& scales : components) {
+    const float variance = std::max(1e-30F, TotalOf(scales[0]));
+    for (Spectrum& spectrum : scales) {
+      for (float& own : spectrum) own /= variance;
+    }
+    if (IsWhite(scales[0])) scales[0] = kWhite;
+    noise.push_back({std::max(least, sigma * std::sqrt(variance)), scales[0]});
+  }
+  return noise;
+}
+
 Shrinkage ChooseShrinkage(const NoiseProfile& profile, int frequency, Prior prior, Effort effort) {
   if (prior == Prior::kNonlocal) return Shrinkage::kNonlocal;
+  if (prior == Prior::kLearnt) return LearntShrinkage(effort);
   // The repeats of smoothed noise are too much alike to be worth their time.
   if (profile.processed && effort == Effort::kDefault)
     return frequency == 0 ? Shrinkage::kBroad : Shrinkage::kQuick;
@@ -83,7 +114,7 @@ Shrinkage ChooseShrinkage(const NoiseProfile& profile, int frequency, Prior prio
 }  // namespace
 
 RestorationResult DenoiseInBlocks(const Image& noisy, float magnitude,
-                                  const DenoiseOptions& denoising, Prior prior,
+                                  const DenoiseOptions& denoising, Prior& prior,
                                   RunControl& control) {
   const RestorationOptions& options = denoising.restoration;
   NoiseProfile profile = NoiseProfile::Of(noisy);
@@ -91,6 +122,8 @@ RestorationResult DenoiseInBlocks(const Image& noisy, float magnitude,
   if (denoising.noise.kind == Noise::kRician)
     profile = {.sigma = profile.sigma, .spectra = std::move(profile.spectra)};
   if (options.sigma) profile.SetSigma(*options.sigma);
+  if (prior == Prior::kLearnt && !options.prior && !SuitsNetworks(profile, noisy))
+    prior = options.effort == Effort::kBest ? Prior::kNonlocal : Prior::kDct;
   const double sigma = denoising.strength * profile.sigma;
   const double usual = kLambdaPerSigma * LambdaGain(profile);
   RestorationResult result{.image = noisy.Clone(),
@@ -99,30 +132,35 @@ RestorationResult DenoiseInBlocks(const Image& noisy, float magnitude,
   const int slab = SlabSlices(options.spacing);
   const double share = 1.0 / SlabLayouts(noisy.extent(), slab);
   const double negligible = std::max(1e-6 * magnitude, 1e-30);
+  const std::vector<ComponentNoise> noise = InOwnUnits(sigma, negligible, profile.spectra);
+  const auto gains_of = [&](const Component& component) {
+    return profile.gain.knots.empty() ? Image() : GainMap(profile.gain, component.Mean(noisy));
+  };
+  const Image flat_gains = prior == Prior::kLearnt ? gains_of({}) : Image();
+  LearntChanges learnt(noisy, noise, flat_gains,
+                       kLearntNoiseShare * result.lambda / (usual * sigma),
+                       {.count = LearntViews(LearntShrinkage(options.effort))});
   Descent energy;
-  for (int frequency = 0; frequency < noisy.channels() && result.lambda != 0; ++frequency) {
-    // Each component is solved in units of its own noise.
-    std::vector<Spectrum> spectra = profile.spectra[frequency];
-    const float variance = TotalOf(spectra[0]);
-    const double unit = sigma * std::sqrt(variance);
-    if (!(unit > negligible)) continue;
-    for (Spectrum& spectrum : spectra) {
-      for (float& own : spectrum) own /= variance;
-    }
-    if (IsWhite(spectra[0])) spectra[0] = kWhite;
+  for (int frequency = 0; frequency < noisy.channels() && result.lambda != 0 && sigma > negligible;
+       ++frequency) {
+    const double unit = noise[frequency].unit;
+    if (unit <= negligible && prior != Prior::kLearnt) continue;
     Shrinkage shrinkage = ChooseShrinkage(profile, frequency, prior, options.effort);
     for (const Component& component : ComponentsOf(noisy.extent(), slab, frequency)) {
-      // An interrupted job still cleans every component, the quick way, so that colours stay true.
-      if (const std::optional<StopReason> interruption = control.Interruption()) {
-        result.summary.stop_reason = *interruption;
-        shrinkage = Shrinkage::kQuick;
-      }
-      Image gains =
-          profile.gain.knots.empty() ? Image() : GainMap(profile.gain, component.Mean(noisy));
+      const Image plane = component.Extract(noisy, 1 / unit);
       Image change;
-      energy.Add(ShrinkScales(component.Extract(noisy, 1 / unit), spectra, std::move(gains),
-                              result.lambda / sigma, shrinkage, change),
-                 share * unit * unit);
+      const auto shrink = [&] {
+        change = IsLearnt(shrinkage) ? learnt.Next(plane) : Image();
+        energy.Add(ShrinkScales(plane, profile.spectra[frequency], gains_of(component),
+                                result.lambda / sigma, shrinkage, change),
+                   share * unit * unit);
+      };
+      // An interrupted job still cleans every component, the quick way, so that colours stay true.
+      if (!control.Attempt(shrink)) {
+        result.summary.stop_reason = *control.Interruption();
+        shrinkage = Shrinkage::kQuick;
+        shrink();
+      }
       component.Add(change, share * unit, result.image);
     }
   }

@@ -117,7 +117,16 @@ absl::StatusOr<Method> ChooseMethod(const RestorationOptions& options, const Dat
   const auto fits = [&](Prior prior) {
     return !options.solver || std::ranges::count(solvers(prior), *options.solver) > 0;
   };
-  const std::array candidates = {options.tolerance ? Prior::kTv : form.standard,
+  GIBBS_REQUIRE(options.prior != Prior::kLearnt || form.picture,
+                "prior: learnt knows only flat pictures of 1 or 3 channels, and no scanner's data; "
+                "use dct or tv");
+  GIBBS_REQUIRE(options.prior != Prior::kLearnt || options.l_curve_points == 0,
+                "l_curve: the prior learnt has none, since its two terms are always equal");
+  Prior standard = options.tolerance ? Prior::kTv : form.standard;
+  if (form.learnt_is_better && form.picture && options.effort != Effort::kFast && !options.solver &&
+      options.l_curve_points == 0 && TraitsOf(standard).family == Family::kBlocks)
+    standard = Prior::kLearnt;
+  const std::array candidates = {standard,
                                  Prior::kDct,
                                  Prior::kTv,
                                  Prior::kCharbonnier,

@@ -7,8 +7,10 @@
 #include "engine/core/driver.h"
 #include "engine/core/l_curve.h"
 #include "engine/core/magnitude.h"
+#include "engine/core/overlapping_tiles.h"
 #include "engine/core/status.h"
 #include "engine/mrf/solve.h"
+#include "engine/variational/operators/linear_operator.h"
 
 namespace gibbs::restoration {
 
@@ -33,6 +35,7 @@ enum class Prior {
   kDaubechies,
   kDctL1,
   kPca,
+  kLearnt,
 };
 
 // In the order of the API's RestorationSolver.
@@ -50,6 +53,9 @@ enum class RestorationSolver {
 };
 
 inline constexpr int kDefaultLevels = 64;
+
+// Stands for an input whose size is not known yet.
+inline constexpr Space kGreyPicture{{1, 1}, 1};
 
 // What all restoration jobs take. What is unset is chosen from the data; docs/restoration.md has
 // the units.
@@ -75,6 +81,7 @@ struct RestorationOptions {
   Effort effort = Effort::kDefault;
   uint64_t seed = 0;
   Spacing spacing;
+  double tile_bytes = kTileBytes;
 };
 
 struct Method {
@@ -97,6 +104,7 @@ struct RestorationResult {
 // Part of the public API.
 namespace gibbs {
 using restoration::kDefaultLevels;
+using restoration::kGreyPicture;
 using restoration::Method;
 using restoration::Prior;
 using restoration::RestorationOptions;

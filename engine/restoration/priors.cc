@@ -27,6 +27,7 @@ std::span<const PriorTraits> AllPriors() {
       {"daubechies", kFrame, kAbsolute, 1, 1, 2, variational::FrameKind::kDaubechies},
       {"dct-l1", kFrame, kAbsolute, 1, 1, 2, variational::FrameKind::kDct},
       {"pca", kFrame, kAbsolute, 1, 1, 2, variational::FrameKind::kPca},
+      {"learnt", kBlocks},
   });
   return kPriors;
 }

@@ -43,6 +43,10 @@ void SolveInBlocks(const Observation& observation, const RestorationOptions& opt
       options.lambda.value_or(observation.block_lambda * std::sqrt(observation.energy_unit));
   auto [lambda, schedule] = PlanSplitting(observation, options);
   if (method.prior == Prior::kNonlocal) schedule.last_shrinkage = Shrinkage::kNonlocal;
+  if (method.prior == Prior::kLearnt) {
+    schedule.last_shrinkage = LearntShrinkage(options.effort);
+    schedule.learnt_before = ByEffort(options.effort, 0, 1, 11);
+  }
   result.image = observation.start.Clone();
   const variational::Energy energy =
       DataEnergy(observation, variational::Identity(Space::Of(result.image)));
@@ -167,11 +171,9 @@ absl::Status SolveRegularized(const Observation& observation, const RestorationO
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<RestorationResult> Restore(const Observation& observation,
-                                          const RestorationOptions& options, Method method,
-                                          RunControl& control) {
+absl::StatusOr<RestorationResult> RestoreWhole(const Observation& observation,
+                                               const RestorationOptions& options, Method method,
+                                               RunControl& control) {
   RestorationResult result;
   if (method.solver == kSplitting) {
     SolveInBlocks(observation, options, method, result, control);
@@ -186,13 +188,80 @@ absl::StatusOr<RestorationResult> Restore(const Observation& observation,
   return result;
 }
 
-Measurement MeasureStartInBlocks(const Observation& observation,
-                                 const RestorationOptions& options) {
-  const auto [lambda, schedule] = PlanSplitting(observation, options);
-  Image start = observation.start.Clone();
-  const variational::Energy energy =
-      DataEnergy(observation, variational::Identity(Space::Of(start)));
-  return FrameSplitting(energy, start, lambda, schedule, options.spacing).MeasureStart();
+double TileBytes(Space tile, const RestorationOptions& options, Method method) {
+  return RestoreBytes({tile, tile, 2 * tile.Bytes()}, options, method);
+}
+
+OverlappingTiles PixelwiseTiles(Space image, const RestorationOptions& options, Method method) {
+  // Holes that are wider than the margin are filled from the start's smooth guess.
+  const int margin = image.extent.depth > 1 ? 16 : 64;
+  return {image.extent, {margin, margin, margin}, options.tile_bytes, [&](Extent size) {
+            return TileBytes({size, image.channels}, options, method);
+          }};
+}
+
+}  // namespace
+
+absl::StatusOr<RestorationResult> Restore(const Observation& observation,
+                                          const RestorationOptions& options, Method method,
+                                          RunControl& control) {
+  const auto* data = dynamic_cast<const variational::Fidelity*>(observation.data.penalty.get());
+  const OverlappingTiles tiles = PixelwiseTiles(Space::Of(observation.start), options, method);
+  if (tiles.single() || data == nullptr || !observation.data.map->IsIdentity() || !IsLocal(method))
+    return RestoreWhole(observation, options, method, control);
+  return RestoreTiles(tiles, observation.start.extent(), 1, control,
+                      [&](Cuboid box, RunControl& own) {
+                        const variational::Observed& whole = data->observed();
+                        Observation part{.start = Crop(observation.start, box),
+                                         .nonnegative = observation.nonnegative,
+                                         .image_unit = observation.image_unit,
+                                         .energy_unit = observation.energy_unit,
+                                         .tv_weight = observation.tv_weight,
+                                         .edge = observation.edge,
+                                         .block_lambda = observation.block_lambda,
+                                         .schedule = observation.schedule};
+                        part.data = {variational::Identity(Space::Of(part.start)),
+                                     std::make_shared<variational::Fidelity>(variational::Observed{
+                                         whole.likelihood, Crop(whole.values, box),
+                                         Crop(whole.weights, box), whole.channels, whole.spread})};
+                        return RestoreWhole(part, options, method, own);
+                      });
+}
+
+absl::StatusOr<RestorationResult> RestoreTiles(
+    const OverlappingTiles& tiles, Extent observed, int scale, RunControl& control,
+    absl::FunctionRef<absl::StatusOr<RestorationResult>(Cuboid, RunControl&)> solve) {
+  const auto scaled = [scale](Cuboid box) {
+    return Cuboid{{scale * box.corner.x, scale * box.corner.y, box.corner.z},
+                  {scale * box.size.width, scale * box.size.height, box.size.depth}};
+  };
+  RestorationResult result;
+  const auto solve_and_paste = [&](const OverlappingTiles::Tile& tile,
+                                   RunControl& own) -> absl::StatusOr<SolveSummary> {
+    GIBBS_ASSIGN_OR_RETURN(const RestorationResult part, solve(tile.solved, own));
+    const OverlappingTiles::Tile large{scaled(tile.kept), scaled(tile.solved)};
+    Paste(part.image, large, scaled({{}, observed}).size, result.image);
+    Paste(part.edges, large, scaled({{}, observed}).size, result.edges);
+    result.sigma = part.sigma;
+    result.lambda = part.lambda;
+    result.delta = part.delta;
+    return part.summary;
+  };
+  GIBBS_ASSIGN_OR_RETURN(result.summary, tiles.Solve(control, solve_and_paste, [&] {
+    return Thumbnail(result.image, std::identity());
+  }));
+  return result;
+}
+
+double RestorePixelwiseBytes(Space image, int data_copies, const RestorationOptions& options,
+                             Method method) {
+  const OverlappingTiles tiles = PixelwiseTiles(image, options, method);
+  if (tiles.single() || !IsLocal(method))
+    return RestoreBytes({image, image, data_copies * image.Bytes()}, options, method);
+  // The start, the result, and one that is kept during a sweep.
+  const int copies = data_copies + (options.l_curve_points > 0 ? 3 : 2);
+  return copies * image.Bytes() + (options.edges ? Image::Bytes(image.extent, 2) : 0) +
+         TileBytes({tiles.largest(), image.channels}, options, method);
 }
 
 RestorationResult Unchanged(const Image& image, const RestorationOptions& options,
@@ -214,7 +283,7 @@ double RestoreBytes(const ObservationSize& size, const RestorationOptions& optio
   // The start, the result, its crop, a result kept during a sweep, and a constraint's copies.
   const double shared = size.data_bytes + 4 * size.observed.Bytes() + 6 * size.unknown.Bytes();
   if (family == Family::kBlocks)
-    return shared + size.unknown.Bytes() + ShrinkComponentsBytes(extent, Shrinkage::kNonlocal);
+    return shared + size.unknown.Bytes() + ShrinkComponentsBytes(extent, method.prior);
   const int axes = variational::AxisCount(extent);
   int unknown_bands = family == Family::kTgv ? 1 + axes : 1;
   int bands = family == Family::kTgv ? axes * (axes + 3) / 2 : axes;

@@ -58,7 +58,7 @@ OutputForm KernelForm(Extent size) {
 absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
   const v1::DeblurSpec& spec = job.deblur();
   RestorationOptions options = ReadRestorationOptions(job, spec);
-  GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options));
+  GIBBS_RETURN_IF_ERROR(DeblurMethod(options).status());
   const std::array given = {spec.has_kernel(), spec.has_gaussian(), spec.has_disc(),
                             spec.has_motion()};
   GIBBS_REQUIRE(std::ranges::count(given, true) <= 1,
@@ -82,6 +82,7 @@ absl::StatusOr<JobPlan> PlanDeblur(const v1::Job& job, Intake& intake) {
     const auto read = [=, &spec] { return file ? ReadKernel(*file) : ShapedKernel(spec, input); };
     return PlanDeconvolution(job, input, {mosaic, read});
   }
+  GIBBS_ASSIGN_OR_RETURN(const Method method, DeblurMethod(options, SolvedSpace(input)));
   const Extent grid =
       spec.has_grid() ? Extent{spec.grid().columns(), spec.grid().rows()} : Extent{1, 1};
   const bool blind = !file && shape.empty();

@@ -57,7 +57,7 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
       .keep_known = spec.keep_known()};
   options.restoration.levels = GIBBS_OPTIONAL(spec, levels);
   options.restoration.label_solver = OptionalEnum<MrfSolver>(spec.label_solver());
-  GIBBS_ASSIGN_OR_RETURN(const Method method, DenoiseMethod(options, spec.has_mask()));
+  GIBBS_ASSIGN_OR_RETURN(Method method, DenoiseMethod(options, spec.has_mask()));
   if (method.solver == RestorationSolver::kLabels)
     GIBBS_RETURN_IF_ERROR(
         intake.label_limit().Check("levels", options.restoration.levels.value_or(kDefaultLevels)));
@@ -73,6 +73,8 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
                          intake.OpenLabels("mask", spec.mask(), input.axes()));
 
   options.restoration.spacing = input.spacing();
+  const Space space = complex ? Space{input.extent(), 2} : SolvedSpace(input);
+  GIBBS_ASSIGN_OR_RETURN(method, DenoiseMethod(options, spec.has_mask(), space));
   const auto bytes = [=](bool masked, Method used) {
     return (input.has_separate_channels() ? 2 : 1) * input.PictureBytes() +
            (mask ? mask->LabelBytes() : 0) +
@@ -85,7 +87,7 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
     noisy.validity.Forget(missing);
     if (options.noise.kind == Noise::kImpulse) noisy.validity.ForgetOutliers();
     missing = WithInvalid(std::move(missing), noisy.validity);
-    GIBBS_ASSIGN_OR_RETURN(const Method used, DenoiseMethod(options, !missing.empty()));
+    GIBBS_ASSIGN_OR_RETURN(const Method used, DenoiseMethod(options, !missing.empty(), space));
     GIBBS_RETURN_IF_ERROR(state.Reserve(bytes(!missing.empty(), used)));
     RunControl& control = state.StartSolve();
     const auto solve = [&](const Image& pixels, const Labeling& own) {
@@ -103,7 +105,7 @@ absl::StatusOr<JobPlan> PlanDenoise(const v1::Job& job, Intake& intake) {
       chosen.set_speckle_form(static_cast<v1::SpeckleForm>(*result.noise.speckle_form));
     chosen.set_strength(options.strength);
     state.outputs().Inherit(noisy);
-    return EndRestoration(result, used, state, noisy.alpha, noisy.validity);
+    return EndRestoration(result, {result.prior, used.solver}, state, noisy.alpha, noisy.validity);
   };
   io::Shape shape = input.axes().ImageShape();
   if (complex) shape.pop_back();

@@ -44,23 +44,34 @@ struct LabelJob {
   LabelOptions options;
   LabelLimit label_limit;
   SpeckleForm speckle_form = SpeckleForm::kAmplitude;
-  bool overlay = false;
-  bool gain = false;
 
   int band_count() const {
     return bands.axes().channels / (speckle_form == SpeckleForm::kComplex ? 2 : 1);
   }
 
-  double Bytes(int classes) const {
-    const io::Axes& axes = bands.axes();
-    double bytes = bands.Bytes() + (overlay ? Labeling::Bytes(axes.extent, 3) : 0) +
-                   (adjacency ? 2 * adjacency->CostBytes() : 0) + (scores ? scores->Bytes() : 0);
-    if (speckle_form != SpeckleForm::kAmplitude) bytes += Image::Bytes(axes.extent, band_count());
-    for (const std::optional<Input>& input : {train, mask, initial, validate})
-      bytes += input ? input->LabelBytes() : 0;
-    return bytes +
-           LabelPixelsBytes(axes.extent, axes.channels, classes, options, adjacency.has_value());
+  // Then they need not be held in single precision.
+  bool MayReadBandsInParts(int classes) const {
+    return speckle_form == SpeckleForm::kAmplitude &&
+           IsLabelledInTiles(bands.axes().extent, band_count(), classes, options,
+                             adjacency.has_value());
   }
+
+  double Bytes(int classes, bool in_parts) const {
+    const Extent extent = bands.axes().extent;
+    double kept = (adjacency ? 2 * adjacency->CostBytes() : 0) + (scores ? scores->Bytes() : 0);
+    double reading = 0;  // The masks are read one at a time, before the bands.
+    for (const std::optional<Input>& input : {train, mask, initial, validate}) {
+      if (!input) continue;
+      kept += Labeling::Bytes(extent, 1);
+      reading = std::max(reading, input->LabelBytes() - bands.DecoderBytes());
+    }
+    double solving =
+        (in_parts ? 0 : bands.Bytes()) + (options.keep_bands ? Labeling::Bytes(extent, 3) : 0) +
+        LabelPixelsBytes(extent, band_count(), classes, options, adjacency.has_value());
+    if (speckle_form != SpeckleForm::kAmplitude) solving += Image::Bytes(extent, band_count());
+    return kept + std::max(reading, solving);
+  }
+  double Bytes(int classes) const { return Bytes(classes, MayReadBandsInParts(classes)); }
 };
 
 absl::StatusOr<LabelOptions> ReadOptions(const v1::Job& job, bool volume) {
@@ -182,7 +193,7 @@ absl::Status ToAmplitudes(SpeckleForm form, LabelInput& input) {
 }
 
 absl::Status EmitResult(const LabelJob& job, LabelResult& result, OutputSet& outputs) {
-  if (job.gain && result.gain.empty()) {
+  if (job.options.keep_gain && result.gain.empty()) {
     result.gain = Image(result.labels.extent(), 1);
     for (int row = 0; row < result.gain.rows(); ++row)
       std::fill_n(result.gain.Row(row), result.gain.width(), 1);
@@ -191,11 +202,11 @@ absl::Status EmitResult(const LabelJob& job, LabelResult& result, OutputSet& out
   GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
   GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_MARGINALS, result.marginals));
   GIBBS_RETURN_IF_ERROR(outputs.Emit(v1::OUTPUT_KIND_GAIN, result.gain));
-  if (!job.overlay) return absl::OkStatus();
+  if (!job.options.keep_bands) return absl::OkStatus();
   return outputs.Emit(v1::OUTPUT_KIND_OVERLAY, io::DrawOverlay(result.bands, result.labels));
 }
 
-absl::Status Run(const LabelJob& job, JobRun& state) {
+absl::Status Run(const LabelJob& job, int classes, JobRun& state) {
   LabelInput input;
   LabelOptions options = job.options;
   std::vector<uint32_t> colours;
@@ -206,10 +217,9 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
     for (const uint32_t colour : painting.colours)
       state.summary().mutable_label()->add_class_colors(
           absl::StrCat("#", absl::Hex(colour, absl::kZeroPad6)));
-    const int classes =
-        std::min(kMaxClasses, static_cast<int>(TrainingLabels(input.training).size()));
+    classes = std::clamp(static_cast<int>(TrainingLabels(input.training).size()), 1, kMaxClasses);
     GIBBS_RETURN_IF_ERROR(CheckModelSize(job, classes));
-    GIBBS_RETURN_IF_ERROR(state.Reserve(job.Bytes(std::max(1, classes))));
+    GIBBS_RETURN_IF_ERROR(state.Reserve(job.Bytes(classes)));
   }
   if (job.validate) {
     GIBBS_ASSIGN_OR_RETURN(input.reference, ReadReference(*job.validate, std::move(colours)));
@@ -226,14 +236,22 @@ absl::Status Run(const LabelJob& job, JobRun& state) {
   if (job.adjacency) {
     GIBBS_ASSIGN_OR_RETURN(options.adjacency, ReadLabelMatrix(*job.adjacency));
   }
-  GIBBS_ASSIGN_OR_RETURN(input.bands, job.bands.Read(options.no_data, input.mask, state));
+  if (job.MayReadBandsInParts(classes)) {
+    GIBBS_ASSIGN_OR_RETURN(input.source, job.bands.ReadInParts(options.no_data, state));
+  }
+  const bool in_parts = input.source.read != nullptr;
+  if (!in_parts) {
+    GIBBS_RETURN_IF_ERROR(state.Reserve(job.Bytes(classes, false)));
+    GIBBS_ASSIGN_OR_RETURN(input.bands, job.bands.Read(options.no_data, input.mask, state));
+  }
   if (job.speckle_form != SpeckleForm::kAmplitude) {
     GIBBS_RETURN_IF_ERROR(ToAmplitudes(job.speckle_form, input));
     options.no_data.reset();  // The mask has those pixels already.
   }
   GIBBS_ASSIGN_OR_RETURN(LabelResult result,
-                         LabelPixels(std::move(input), options, state.StartSolve()));
+                         LabelPixels(std::move(input), options, state.StartSolve(in_parts)));
   state.EndSolve(result.summary);
+  if (in_parts) state.outputs().MaskUnlabelled(result.labels);
   Summarize(result, job.scores.has_value(), *state.summary().mutable_label());
   return EmitResult(job, result, state.outputs());
 }
@@ -249,8 +267,7 @@ int GreatestLabel(const LabelJob& job) {
 
 absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   const v1::LabelSpec& spec = request.label();
-  LabelJob job{.overlay = WantsOutput(request, v1::OUTPUT_KIND_OVERLAY),
-               .gain = WantsOutput(request, v1::OUTPUT_KIND_GAIN)};
+  LabelJob job;
   job.speckle_form =
       OptionalEnum<SpeckleForm>(spec.speckle_form()).value_or(SpeckleForm::kAmplitude);
   const bool complex = job.speckle_form == SpeckleForm::kComplex;
@@ -262,6 +279,8 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   const io::Axes& axes = job.bands.axes();
   GIBBS_ASSIGN_OR_RETURN(job.options, ReadOptions(request, axes.spatial_rank == 3));
   job.options.spacing = job.bands.spacing();
+  job.options.keep_bands = WantsOutput(request, v1::OUTPUT_KIND_OVERLAY);
+  job.options.keep_gain = WantsOutput(request, v1::OUTPUT_KIND_GAIN);
   GIBBS_RETURN_IF_ERROR(
       job.options.Validate(job.band_count(), spec.has_train(), spec.has_probabilities()));
   GIBBS_ASSIGN_OR_RETURN(job.train, intake.OpenLabels("train", spec.train(), axes));
@@ -277,7 +296,7 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   }
   job.label_limit = intake.label_limit();
   const int classes = job.train ? kAssumedClasses
-                                : std::max({spec.classes(), spec.model().classes_size(),
+                                : std::max({1, spec.classes(), spec.model().classes_size(),
                                             job.scores ? job.scores->classes() : 0});
   // An output's shape is settled before the training mask is decoded.
   GIBBS_REQUIRE(!job.train || !job.options.solver.marginals,
@@ -294,7 +313,7 @@ absl::StatusOr<JobPlan> PlanLabel(const v1::Job& request, Intake& intake) {
   return JobPlan{{labels, overlay, OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes),
                   MarginalsForm(axes, classes), gain},
                  job.Bytes(classes),
-                 [job](JobRun& state) { return Run(job, state); }};
+                 [job, classes](JobRun& state) { return Run(job, classes, state); }};
 }
 
 }  // namespace gibbs::jobs

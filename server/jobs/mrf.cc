@@ -24,6 +24,9 @@ struct MrfInputs {
   double truncation = 1;
   double weight = 1;
   std::vector<double> label_costs;
+  io::Axes axes;  // Of the outputs.
+  int neighbors = 0;
+  std::optional<int> chain;  // The direction of a grid that is one row or one column.
 };
 
 absl::Status OpenEdgeList(const v1::MrfSpec& spec, Intake& intake, MrfInputs& inputs) {
@@ -98,6 +101,33 @@ absl::Status OpenPairwise(const v1::MrfSpec& spec, Intake& intake, MrfInputs& in
   return absl::OkStatus();
 }
 
+// Grids pad each row to a vector and solve many rows at once, so a chain does better as a list.
+void ListIfChain(MrfInputs& inputs) {
+  const Extent extent = inputs.size.extent;
+  if (inputs.axes.spatial_rank != 2 || std::min(extent.width, extent.height) > 1 ||
+      extent.pixels() == 1 || inputs.size.tables > 0)
+    return;
+  inputs.chain = extent.height == 1 ? 0 : 1;
+  if (extent.height > 1) {
+    inputs.unary.TurnColumnIntoRow();
+    if (inputs.weights) inputs.weights->TurnColumnIntoRow();
+    if (inputs.initial) inputs.initial->TurnColumnIntoRow();
+  }
+  inputs.size.extent = inputs.unary.extent();
+  inputs.size.topology = Topology::kEdgeList;
+  inputs.size.edges = extent.pixels() - 1;
+}
+
+void LinkChain(int direction, ModelTerms& terms) {
+  const int count = terms.unary.extent().width - 1;
+  for (int node = 0; node < count; ++node) terms.edges.push_back({node, node + 1});
+  if (terms.weights.empty()) return;
+  Planes<double> weights({count, 1}, 1);
+  for (int node = 0; node < count; ++node)
+    weights.Row(0)[node] = terms.weights.At(0, direction, node);
+  terms.weights = Costs(std::move(weights));
+}
+
 absl::StatusOr<MrfInputs> OpenInputs(const v1::MrfSpec& spec, Intake& intake) {
   const bool graph = spec.has_edges();
   const Intake::Form costs{
@@ -120,6 +150,9 @@ absl::StatusOr<MrfInputs> OpenInputs(const v1::MrfSpec& spec, Intake& intake) {
                               : OpenGrid(spec, intake, inputs));
   GIBBS_ASSIGN_OR_RETURN(inputs.initial,
                          intake.OpenLabels("initial", spec.initial(), axes, io::Content::kMatrix));
+  inputs.axes = axes;
+  inputs.neighbors = 2 * static_cast<int>(Offsets(inputs.size.topology).size());
+  ListIfChain(inputs);
   return inputs;
 }
 
@@ -166,6 +199,7 @@ double Bytes(const MrfInputs& inputs, MrfOptions options, bool general, bool one
   if (options.solver == MrfSolver::kAuto && one_cut) options.solver = MrfSolver::kMaxflow;
   return (inputs.pairwise ? inputs.pairwise->CostBytes() : 0) +
          (inputs.edges ? inputs.edges->CostBytes() : 0) +
+         (inputs.chain && inputs.weights ? inputs.weights->CostBytes() : 0) +
          (inputs.initial ? inputs.initial->LabelBytes() : 0) + Model::Bytes(size) +
          SolveMrfBytes(size, options);
 }
@@ -188,6 +222,7 @@ absl::Status Run(const MrfInputs& inputs, MrfOptions options, JobRun& state) {
   if (inputs.edges) {
     GIBBS_ASSIGN_OR_RETURN(terms.edges, ReadEdges(*inputs.edges));
   }
+  if (inputs.chain) LinkChain(*inputs.chain, terms);
   if (inputs.initial) {
     GIBBS_ASSIGN_OR_RETURN(initial, inputs.initial->ReadLabels(inputs.size.labels - 1));
   }
@@ -213,7 +248,7 @@ absl::Status Run(const MrfInputs& inputs, MrfOptions options, JobRun& state) {
   chosen.set_matrix_shape(inputs.size.tables > 0
                               ? v1::MATRIX_SHAPE_GENERAL
                               : static_cast<v1::MatrixShape>(model.pairwise().shape()));
-  chosen.set_neighbors(2 * static_cast<int>(Offsets(model.topology()).size()));
+  chosen.set_neighbors(inputs.neighbors);
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_LABELS, result.labeling));
   GIBBS_RETURN_IF_ERROR(state.outputs().Emit(v1::OUTPUT_KIND_CONFIDENCE, result.confidence));
   return state.outputs().Emit(v1::OUTPUT_KIND_MARGINALS, result.marginals);
@@ -225,7 +260,7 @@ absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake) {
   GIBBS_ASSIGN_OR_RETURN(const MrfOptions options,
                          ReadSolverOptions(job, job.mrf().solver_options()));
   GIBBS_ASSIGN_OR_RETURN(const MrfInputs inputs, OpenInputs(job.mrf(), intake));
-  const io::Axes& axes = inputs.unary.axes();
+  const io::Axes& axes = inputs.axes;
   const bool general = inputs.size.general;
   return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_LABELS, axes, inputs.size.labels - 1),
                   OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes),

@@ -1,6 +1,7 @@
 #include "engine/problems/registration.h"
 
 #include <Eigen/LU>
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
@@ -168,12 +169,14 @@ absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& job, Intake& intake) {
     parts.options.fixed_to_world = fixed;
     parts.options.moving_to_world = moving;
   }
-  const double search = RegisterBytes(axes.extent, parts.moving.extent(), parts.options) +
+  // The search has freed its memory before the outputs are made.
+  const double search = parts.fixed.PictureBytes() + parts.moving.PictureBytes() +
+                        RegisterBytes(axes.extent, parts.moving.extent(), parts.options) +
                         Image::Bytes(axes.extent, 1) + Image::Bytes(parts.moving.extent(), 1) +
                         (parts.mask ? parts.mask->LabelBytes() : 0);
+  const double outputs = FlowOutputBytes(parts.fixed, parts.moving) + Image::Bytes(axes.extent, 6);
   return JobPlan{{WarpedForm(parts.fixed, parts.moving), FlowForm(axes)},
-                 FlowOutputBytes(parts.fixed, parts.moving) +
-                     (parts.matrix || parts.transform ? Image::Bytes(axes.extent, 6) : search),
+                 parts.matrix || parts.transform ? outputs : std::max(search, outputs),
                  [parts](JobRun& state) { return Run(parts, state); }};
 }
 

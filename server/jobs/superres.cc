@@ -89,7 +89,8 @@ absl::StatusOr<JobPlan> PlanSuperres(const v1::Job& job, Intake& intake) {
   }
   const auto frames = static_cast<int>(inputs.size());
   GIBBS_ASSIGN_OR_RETURN(options.shifts, ReadShifts(intake, spec, frames));
-  GIBBS_ASSIGN_OR_RETURN(const Method method, SuperresMethod(options, frames));
+  GIBBS_ASSIGN_OR_RETURN(const Method method,
+                         SuperresMethod(options, frames, inputs[0].channels()));
   const Input& first = inputs[0];
   io::Shape shape = first.axes().ImageShape();
   for (const int axis : {0, 1}) shape[axis] *= options.camera.scale;

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "proto/lent_bytes.h"
 #include "proto/transport.h"
 #include "server/rpc/call.h"
 #include "server/rpc/pace.h"
@@ -27,6 +28,7 @@ class JobCall : public Call {
     const bool ending = ending_.has_value();
     lock.unlock();
     if (!session) return;
+    session->Tick(now);
     if (!pace.ok() && ending) {
       // A client that reads nothing cannot be told why.
       session->Cancel(pace);
@@ -65,18 +67,18 @@ class JobCall : public Call {
   }
 
   // Counts the job and ends the call.
-  void Finish(const Response* last, const absl::Status& status,
+  void Finish(std::optional<Response> last, const absl::Status& status,
               std::unique_lock<std::mutex>& lock) {
     closed_ = true;
     lock.unlock();
     CurrentSession()->Record(status);
     if (const std::string id = CurrentSession()->request_id(); !id.empty())
       context()->AddTrailingMetadata(api::kRequestIdKey, id);
-    last != nullptr ? stream_.WriteAndFinish(*last, {}, Answer(status), Then())
-                    : stream_.Finish(Answer(status), Then());
+    last ? stream_.WriteAndFinish(api::Lend(*std::move(last)), {}, Answer(status), Then())
+         : stream_.Finish(Answer(status), Then());
   }
 
-  grpc::ServerAsyncReaderWriter<Response, Message> stream_{context()};
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, Message> stream_{context()};
   std::mutex mutex_;
   bool closed_ = false;  // Nothing more may be sent.
   std::optional<absl::Status> ending_;
@@ -202,7 +204,7 @@ class RunCall final : public JobCall<StreamedService::kRun, v1::RunResponse, v1:
   // Starts the next write unless one is under way: gRPC allows one at a time.
   void Flush(std::unique_lock<std::mutex>& lock) {
     if (writing_ || closed_) return;
-    const std::optional<v1::RunResponse> response = outbox_.Pop();
+    std::optional<v1::RunResponse> response = outbox_.Pop();
     if (response && !response->has_summary()) {
       writing_ = true;
       last_write_ = absl::Now();
@@ -212,13 +214,13 @@ class RunCall final : public JobCall<StreamedService::kRun, v1::RunResponse, v1:
       grpc::WriteOptions options;
       if (response->has_progress() && response->progress().seconds() < 0.005)
         options.set_buffer_hint();
-      stream_.Write(*response, options, Then([this](bool ok) {
-        std::unique_lock relock(mutex_);
-        writing_ = !ok;
-        Flush(relock);
-      }));
+      stream_.Write(api::Lend(*std::move(response)), options, Then([this](bool ok) {
+                      std::unique_lock relock(mutex_);
+                      writing_ = !ok;
+                      Flush(relock);
+                    }));
     } else if (ending_) {
-      Finish(response ? &*response : nullptr, *ending_, lock);
+      Finish(std::move(response), *ending_, lock);
     }
   }
 
@@ -241,13 +243,13 @@ class ProcessCall final
   }
 
   void Deliver(std::optional<JobResult> result, std::unique_lock<std::mutex>& lock) override {
-    if (!result) return Finish(nullptr, *ending_, lock);
+    if (!result) return Finish(std::nullopt, *ending_, lock);
     v1::ProcessResponse response;
     for (v1::Output& output : result->outputs) *response.add_outputs() = std::move(output);
     *response.mutable_summary() = std::move(result->summary);
     if (response.ByteSizeLong() <= kMaxResponseBytes)
-      return Finish(&response, absl::OkStatus(), lock);
-    Finish(nullptr,
+      return Finish(std::move(response), absl::OkStatus(), lock);
+    Finish(std::nullopt,
            Exhausted("the result has ", response.ByteSizeLong(),
                      " bytes, past Process's limit of 4 MiB; use Run"),
            lock);

@@ -5,6 +5,8 @@
 namespace gibbs::server {
 
 void Outbox::Push(v1::RunResponse event) {
+  if (event.progress().repeat())
+    std::erase_if(events_, [](const v1::RunResponse& old) { return old.progress().repeat(); });
   if (event.has_queued() || event.has_preview()) {
     std::erase_if(events_, [&](const v1::RunResponse& old) {
       return old.event_case() == event.event_case();

@@ -56,7 +56,14 @@ auto Guarded(Work work) -> decltype(work()) {
 }  // namespace
 
 Session::Session(Backend& backend, JobRecord origin, Listener listener)
-    : backend_(backend), listener_(std::move(listener)), record_(std::move(origin)) {}
+    : backend_(backend),
+      listener_(std::move(listener)),
+      pulse_([this](const v1::Progress& progress) {
+        v1::RunResponse event;
+        *event.mutable_progress() = progress;
+        Notify(std::move(event));
+      }),
+      record_(std::move(origin)) {}
 
 Session::~Session() {
   Record(absl::Status(record_.status));
@@ -169,7 +176,9 @@ void Session::Run(absl::Duration waited, bool crowded) {
   }
   Notify(std::move(started));
 
+  pulse_.Start(absl::Now());
   absl::StatusOr<JobResult> result = Guarded([&] { return Execute(crowded); });
+  pulse_.Stop();
   set_running(std::nullopt);
   if (absl::IsAborted(result.status())) {
     const std::scoped_lock lock(mutex_);
@@ -198,8 +207,9 @@ absl::StatusOr<JobResult> Session::Execute(bool crowded) {
   const v1::RunOptions& options = job_->options();
   const int threads = std::min(GIBBS_OPTIONAL(options, threads).value_or(kMaxThreads),
                                crowded ? 1 : backend_.limits.threads);
-  jobs::JobRun run({GIBBS_OPTIONAL(options, time_budget), &finish_now_, MakeObserver()}, outputs_,
-                   memory_, [this] {
+  jobs::JobRun run({GIBBS_OPTIONAL(options, time_budget), &finish_now_, MakeObserver(),
+                    [this](double done) { pulse_.Advance(done, absl::Now()); }},
+                   outputs_, memory_, [this] {
                      for (const api::ImageField& input : api::ImageFields(*job_))
                        std::string().swap(*input.image->mutable_data());
                    });
@@ -223,8 +233,7 @@ RunControl::Observer Session::MakeObserver() {
   if (!listener_.on_event) return nullptr;
   return [this, interval = GIBBS_OPTIONAL(job_->options(), preview_interval), next_preview = 0.0](
              const Progress& progress, absl::FunctionRef<Image()> preview) mutable {
-    v1::RunResponse event;
-    v1::Progress& message = *event.mutable_progress();
+    v1::Progress message;
     message.set_stage(std::string(progress.stage));
     message.set_fraction(progress.fraction);
     message.set_stage_index(progress.stage_index);
@@ -232,7 +241,7 @@ RunControl::Observer Session::MakeObserver() {
     message.set_iteration(progress.iteration);
     message.set_seconds(progress.seconds);
     jobs::SetEnergy(progress.measurement, message);
-    Notify(std::move(event));
+    pulse_.Report(message, absl::Now());
     if (!interval || progress.seconds < next_preview) return;
     next_preview = progress.seconds + *interval;
     v1::RunResponse picture;

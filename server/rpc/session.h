@@ -8,6 +8,7 @@
 #include "engine/core/block_pool.h"
 #include "server/jobs/common/job.h"
 #include "server/rpc/outbox.h"
+#include "server/rpc/progress_pulse.h"
 #include "server/rpc/upload.h"
 #include "server/scheduling/errands.h"
 #include "server/scheduling/scheduler.h"
@@ -62,6 +63,9 @@ class Session : public std::enable_shared_from_this<Session> {
   // Zero unless the job is running.
   absl::Duration RunningFor(absl::Time now);
 
+  // Keeps the progress of a running job coming.
+  void Tick(absl::Time now) { pulse_.Tick(now); }
+
   // Counts the job, once.
   void Record(const absl::Status& status);
 
@@ -78,6 +82,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   Backend& backend_;
   const Listener listener_;
+  ProgressPulse pulse_;
   std::atomic<bool> cancelled_ = false;
   std::atomic<bool> finish_now_ = false;
   std::atomic<bool> uploaded_ = false;

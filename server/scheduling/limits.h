@@ -38,7 +38,7 @@ struct Limits {
   }
 
   int threads = 1;
-  int64_t max_pixels = 100'000'000;
+  int64_t max_pixels = 150'000'000;
   int max_frames = 4096;
   int max_labels = 2048;
   int max_jpeg_scans = 100;

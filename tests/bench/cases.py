@@ -39,6 +39,7 @@ def discrete(solver: str, unary: str = "costs.npy", pairwise: str = "steps.npy")
 
 CASES = [
     Case("denoise", "denoise", {"image": "colour.npy"}),
+    Case("denoise dct", "denoise", {"image": "colour.npy"}, {"prior": "dct"}),
     Case("denoise nonlocal", "denoise", {"image": "grey.npy"}, {"prior": "nonlocal"}),
     Case("denoise tv", "denoise", {"image": "grey.npy"}, {"prior": "tv"}, True),
     *(restoration(prior, prior=prior) for prior in PRIORS),

@@ -5,7 +5,7 @@ import numpy as np
 from harness import Bench, heading, median_timed, psnr, speed_row, speed_verdict, to_bytes, verdict
 
 SETTINGS = {"default": ["--effort", "default"], "fast": ["--effort", "fast"],
-            "best": ["--effort", "best"], "tv": ["--prior", "tv"]}
+            "best": ["--effort", "best"], "dct": ["--prior", "dct"], "tv": ["--prior", "tv"]}
 
 
 def denoising(bench: Bench) -> None:
@@ -27,8 +27,9 @@ def denoising(bench: Bench) -> None:
         ratio = speed_row(name, solve, command, peer, f"{ours:.2f} dB, peer's {peers:.2f} dB")
         results[name] = ratio, ours
     speed_verdict("default, speed", results["default"][0], least=2)
-    verdict("default, dB", results["default"][1], least=29.2)
-    verdict("best, dB", results["best"][1], least=29.7)
+    verdict("default, dB", results["default"][1], least=29.8)
+    speed_verdict("best, speed", results["best"][0], least=0.2)
+    verdict("best, dB", results["best"][1], least=30.15)
 
 
 SUITES = (denoising,)

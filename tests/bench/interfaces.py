@@ -23,7 +23,7 @@ REPEATS = {0.07: 9, 1: 5, 24: 1}
 
 def command_of(case: Case) -> list[str]:
     named = {name: path for name, path in case.inputs.items()
-             if case.job == "mrf" or name == "scribbles"}
+             if case.job == "mrf" or name in ("scribbles", "train")}
     words = [case.job, *(path for name, path in case.inputs.items() if name not in named)]
     for name, value in {**named, **case.options}.items():
         text = ":".join(map(str, value)) if isinstance(value, tuple) else value

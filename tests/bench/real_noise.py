@@ -31,7 +31,7 @@ def camera(bench: Bench) -> None:
     gain, speed = against_long_exposures(
         bench, "camera", "non-local means",
         lambda noisy: cv2.fastNlMeansDenoisingColored(noisy, None, 5, 5, 5, 11))
-    verdict("camera, dB gained", gain, least=2.44)
+    verdict("camera, dB gained", gain, least=2.54)
     speed_verdict("camera, speed", speed, least=1.5)
 
 

@@ -77,7 +77,7 @@ def service(bench: Bench) -> None:
                                         server["address"])
         for name, seconds in zip(("Process", "Run"), served):
             print(f"  engine call {1000 * engine:.2f} ms   {name} {1000 * seconds:.2f} ms")
-            speed_verdict("ratio", seconds / engine, most=1.4)
+            speed_verdict("ratio", seconds / engine, most=1.3)
 
         heading("Stopping a 24 MP job whose client is killed")
         photo = cv2.resize(bench.picture("photos/kodak/kodim05.png"), (6000, 4000))

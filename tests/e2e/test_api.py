@@ -66,7 +66,8 @@ class OpenCall:
 
 def test_run_streams_events_in_order_and_agrees_with_process(server):
     job = denoise(options={"preview_interval": 0}, tolerance=1e-5)
-    responses = list(server.stub.Run(iter([Request(job=job)])))
+    responses = [each for each in server.stub.Run(iter([Request(job=job)]))
+                 if not each.progress.repeat]
     kinds = [response.WhichOneof("event") for response in responses]
     assert kinds[:2] == ["started", "progress"] and kinds[-2:] == ["output", "summary"]
     progress = [response.progress for response in responses if response.HasField("progress")]
@@ -111,6 +112,13 @@ def test_finish_now_and_a_time_budget_return_a_result(server):
     response = process(server, endless(time_budget=0.05))
     assert response.summary.stop_reason == job_pb2.STOP_REASON_TIME_BUDGET
     assert np.isfinite(to_array(response.outputs)).all()
+
+
+def test_progress_is_repeated_during_a_long_step(server):
+    slow = denoise(raw(noisy(stripes((3000, 3000)))), {"threads": 1}, prior="PRIOR_NONLOCAL")
+    call = OpenCall(server, slow)
+    assert call.next("progress").repeat
+    assert call.finish().stop_reason == job_pb2.STOP_REASON_FINISH_REQUESTED
 
 
 def test_cancellation_and_deadlines_stop_the_work(server):

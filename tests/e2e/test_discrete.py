@@ -75,6 +75,24 @@ def test_every_solver_serves_every_job(gibbs, disc, server, solver):
         assert np.mean((read("out.png") == object_label) == disc) > 0.99
 
 
+@pytest.mark.parametrize("shape", [(20000, 1), (1, 20000)])
+def test_a_chain_is_solved_exactly_in_little_memory(gibbs, shape):
+    random = np.random.default_rng(0)
+    costs, weights = random.integers(0, 20, (20000, 3)), random.integers(0, 9, (20000, 2))
+    np.save("costs.npy", costs.reshape(*shape, 3))
+    np.save("weights.npy", weights.reshape(*shape, 2))
+    summary = gibbs("mrf --unary costs.npy --weights weights.npy --pairwise potts -o out.npy")
+    along = weights[:-1, int(shape[0] > 1)]
+    least = costs[0]
+    for own, weight in zip(costs[1:], along):
+        least = own + np.minimum(least, least.min() + weight)
+    labels = np.load("out.npy")
+    assert labels.shape == shape and summary["mrf"]["neighbors"] == 4
+    paid = costs[range(20000), labels.ravel()].sum() + along @ (np.diff(labels.ravel()) != 0)
+    assert summary["energy"] == paid == least.min()
+    assert summary["reserved_bytes"] < 40e6
+
+
 def test_more_than_255_labels_take_sixteen_bits(gibbs):
     wanted = np.array([[0, 299], [256, 7]])
     np.save("u.npy", 9.0 * (np.arange(300) != wanted[..., None]))

@@ -40,7 +40,8 @@ JOBS = [
     f"stereo grey.png moved.png --disparities 0:15 --model classic {FEW}",
     "flow grey.png moved.png --occlusion out.png", "flow grey.png moved.png --model tv-l1",
     f"flow half.png half.png --model discrete --radius 2 {FEW}",
-    "register grey.png moved.png --model spline", "register grey.png moved.png"]
+    "register grey.png moved.png --model spline", "register grey.png moved.png",
+    "register strip.png strip.png", "register post.png post.png --model spline"]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,8 @@ def inputs(tmp_path_factory):
     few = truth * (np.indices(truth.shape)[0] % 20 == 0)
     for name, pixels in {"grey.png": grey, "moved.png": np.roll(grey, -3, 1), "few.png": few,
                          "half.png": grey[:500, :600], "colour.webp": colour,
-                         "colour.jpg": colour}.items():
+                         "colour.jpg": colour, "strip.png": grey.reshape(30, -1),
+                         "post.png": grey.reshape(30, -1).T}.items():
         Image.fromarray(pixels).save(folder / name)
     tifffile.imwrite(folder / "tiled.tif", colour.astype("f8"), photometric="rgb", tile=(256, 256))
     levels = np.arange(4)

@@ -80,6 +80,8 @@ def test_progress_suits_tqdm_and_an_exception_frees_the_server(server):
         assert bar.n == bar.total == 100
 
     def interrupt(progress):
+        if progress.repeat:
+            return
         assert progress.stage == "primal-dual" and progress.energy >= progress.lower_bound
         raise KeyboardInterrupt
 

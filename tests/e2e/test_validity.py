@@ -1,4 +1,7 @@
 """Samples without data, transparent ones and outliers, with GDAL as the judge."""
+import json
+import pathlib
+
 import nibabel
 import numpy as np
 import pytest
@@ -162,3 +165,19 @@ def test_a_star_is_no_outlier(gibbs):
     np.save("in.npy", np.random.default_rng(0).normal(gaussian_filter(sky, 1), 1))
     gibbs("deblur in.npy --gaussian 1 --prior tikhonov --lambda 1e-4 -o out.npy")
     assert np.load("out.npy")[30, 30] > 1.5 * np.load("in.npy")[30, 30]
+
+
+def test_bands_that_are_read_in_parts_keep_their_gaps(gibbs):
+    """So many classes that the image is labelled in tiles."""
+    truth = stripes((1000, 1100), 3)
+    values = noisy(truth, sigma=5, channels=2).astype(np.uint16) + 1
+    values[300:900, 500:, 1] = 0
+    rasters.save("in.tif", values, no_data=0)
+    gibbs("label in.tif --classes 3 --save-model three.json")
+    model = json.loads(pathlib.Path("three.json").read_text())
+    model["classes"] += [{**model["classes"][0], "label": label} for label in range(4, 100)]
+    pathlib.Path("many.json").write_text(json.dumps(model))
+    summary = gibbs("label in.tif --model many.json --prior none -o out.tif")
+    assert summary["reserved_bytes"] < 1.3 * 2 ** 30 and "lower_bound" not in summary
+    labels, _ = rasters.load("out.tif")
+    assert np.mean(np.squeeze(labels) == truth * (values[..., 1] > 0)) > 0.999

@@ -18,7 +18,7 @@ def denoise(
     prior: Optional[Literal[
         "tv", "tv-anisotropic", "dct", "nonlocal", "tikhonov", "huber", "smooth-l1", "tgv", "lp",
         "l0", "truncated-quadratic", "geman-mcclure", "hebert-leahy", "charbonnier",
-        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca"]] = None,
+        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca", "learnt"]] = None,
     lambda_: Optional[float] = None,
     solver: Optional[Literal[
         "primal-dual", "shrinkage", "splitting", "admm", "fista", "artur", "legend", "gnc",
@@ -483,7 +483,7 @@ def dejpeg(
     prior: Optional[Literal[
         "tv", "tv-anisotropic", "dct", "nonlocal", "tikhonov", "huber", "smooth-l1", "tgv", "lp",
         "l0", "truncated-quadratic", "geman-mcclure", "hebert-leahy", "charbonnier",
-        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca"]] = None,
+        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca", "learnt"]] = None,
     lambda_: Optional[float] = None,
     tolerance: Optional[float] = None,
     max_iterations: Optional[int] = None,
@@ -578,7 +578,7 @@ def deblur(
     prior: Optional[Literal[
         "tv", "tv-anisotropic", "dct", "nonlocal", "tikhonov", "huber", "smooth-l1", "tgv", "lp",
         "l0", "truncated-quadratic", "geman-mcclure", "hebert-leahy", "charbonnier",
-        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca"]] = None,
+        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca", "learnt"]] = None,
     tolerance: Optional[float] = None,
     max_iterations: Optional[int] = None,
     delta: Optional[float] = None,
@@ -699,7 +699,7 @@ def superres(
     prior: Optional[Literal[
         "tv", "tv-anisotropic", "dct", "nonlocal", "tikhonov", "huber", "smooth-l1", "tgv", "lp",
         "l0", "truncated-quadratic", "geman-mcclure", "hebert-leahy", "charbonnier",
-        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca"]] = None,
+        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca", "learnt"]] = None,
     lambda_: Optional[float] = None,
     solver: Optional[Literal[
         "primal-dual", "shrinkage", "splitting", "admm", "fista", "artur", "legend", "gnc",
@@ -799,7 +799,7 @@ def reconstruct(
     prior: Optional[Literal[
         "tv", "tv-anisotropic", "dct", "nonlocal", "tikhonov", "huber", "smooth-l1", "tgv", "lp",
         "l0", "truncated-quadratic", "geman-mcclure", "hebert-leahy", "charbonnier",
-        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca"]] = None,
+        "geman-reynolds", "haar", "daubechies", "dct-l1", "pca", "learnt"]] = None,
     lambda_: Optional[float] = None,
     solver: Optional[Literal[
         "primal-dual", "shrinkage", "splitting", "admm", "fista", "artur", "legend", "gnc",

@@ -21,6 +21,7 @@ class Progress:
     lower_bound: Optional[float]
     stage_index: int = 0
     job_fraction: float = 0
+    repeat: bool = False
 
 
 class Bar(Protocol):

@@ -121,7 +121,7 @@ Model GrabCutTurns::BuildModel(const Scene& scene) const {
   const std::vector<float> scales(scale_.deviation.size(),
                                   static_cast<float>(1 / scale_.deviation[0]));
   const mrf::Affinity contrast =
-      ContrastAffinity(scene.colors, {}, scales, topology_, kLeastAffinity);
+      ContrastAffinity(scene.colors, scene.colors, {}, scales, topology_, kLeastAffinity);
   const mrf::Affinity weighted = [&](const mrf::EdgeRow& edges, float* values) {
     contrast(edges, values);
     mrf::KeepUsed({}, edges, static_cast<float>(weight), values);

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "engine/core/arithmetic.h"
 #include "engine/restoration/blocks/components.h"
 #include "engine/restoration/blocks/dct_frame.h"
 #include "engine/restoration/blocks/nonlocal.h"
 #include "engine/restoration/blocks/patch_groups.h"
+#include "engine/restoration/learnt/learnt_prior.h"
 
 namespace gibbs::restoration {
 namespace {
@@ -20,6 +22,10 @@ constexpr float kRefinedThreshold = 2.5F;
 // How far repeats are sought, in pixels.
 constexpr int kStandardRadius = 6;
 constexpr int kWideRadius = 10;
+// Patch groups with the network as their pilot: their weight's factor, and their share of the
+// result. Fitted on the even half of Set12.
+constexpr float kGuidedGroupsGain = 1.25F;
+constexpr double kGroupsShare = 0.45;
 
 Image MakePilot(const Image& noisy, const BlockNoise& noise, Shrinkage shrinkage) {
   if (shrinkage == Shrinkage::kQuick)
@@ -53,10 +59,19 @@ Descent ShrinkPlane(const Image& noisy, const BlockNoise& noise, double lambda, 
     return {};
   }
   const auto weight = static_cast<float>(std::pow(std::clamp(lambda, 1e-10, 1e10), 2));
+  if (shrinkage == Shrinkage::kLearntAndNonlocal) {
+    Image groups = noisy.Clone();
+    BlendInto(change, kAdd, groups);
+    ShrinkPatchGroups(noisy, noise, kGuidedGroupsGain * weight, groups, 1);
+    BlendInto(noisy, kSubtract, groups);
+    BlendInto(groups, {kGroupsShare, 1 - kGroupsShare}, change);
+  }
+  if (IsLearnt(shrinkage)) return LearntDescent(change);
   Descent energy =
       ReweightInFrame(noisy, MakePilot(noisy, noise, shrinkage), weight,
                       {.step = shrinkage <= Shrinkage::kBroad ? 2 : 1, .shift = 1}, change, noise);
-  if (shrinkage == Shrinkage::kNonlocal) energy = ShrinkPatchGroups(noisy, noise, weight, change);
+  if (shrinkage == Shrinkage::kNonlocal)
+    energy = ShrinkPatchGroups(noisy, noise, weight, change, 2);
   BlendInto(noisy, kSubtract, change);
   if (shrinkage == Shrinkage::kNonlocal) return energy;
   const double data = Dot(change, change) / 2;
@@ -68,10 +83,18 @@ Descent ShrinkNoise(const BlockPrior& prior, Image& image) {
   // Components are orthogonal, so changing one leaves the others; a volume's layouts are not.
   const int layouts = SlabLayouts(image.extent(), SlabSlices(prior.spacing));
   const Image copy = layouts > 1 ? image.Clone() : Image();
+  const Image no_gains;
+  std::optional<LearntChanges> learnt;
+  if (IsLearnt(prior.shrinkage)) {
+    std::vector<ComponentNoise> noise(image.channels(), {prior.sigma});
+    for (size_t at = 0; at < prior.spectra.size(); ++at) noise[at].spectrum = prior.spectra[at];
+    learnt.emplace(image, std::move(noise), no_gains, 1,
+                   Views{prior.turn, LearntViews(prior.shrinkage)});
+  }
   Descent energy;
   ForEachComponent(prior, layouts > 1 ? copy : image,
                    [&](const Component& component, const Image& plane, const Spectrum& spectrum) {
-                     Image change;
+                     Image change = learnt ? learnt->Next(plane) : Image();
                      energy.Add(ShrinkPlane(plane, {spectrum}, kLambdaPerSigma, prior.shrinkage,
                                             change, prior.turn),
                                 prior.sigma * prior.sigma / layouts);
@@ -89,6 +112,11 @@ double RoughPriorEnergy(const BlockPrior& prior, const Image& image) {
       });
   return energy * prior.sigma * prior.sigma /
          SlabLayouts(image.extent(), SlabSlices(prior.spacing));
+}
+
+double ShrinkComponentsBytes(Extent extent, Prior prior) {
+  const Extent flat{extent.width, extent.height};
+  return Image::Bytes(flat, 6) + (prior == Prior::kLearnt ? LearntChanges::Bytes(flat) : 0);
 }
 
 }  // namespace gibbs::restoration

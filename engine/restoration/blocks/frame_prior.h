@@ -4,6 +4,7 @@
 
 #include "engine/restoration/blocks/block_noise.h"
 #include "engine/restoration/blocks/descent.h"
+#include "engine/restoration/options.h"
 
 namespace gibbs::restoration {
 
@@ -17,10 +18,21 @@ enum class Shrinkage {
   kQuick,  // The DCT prior of dct_frame.h on half the blocks; its pilot is the image thresholded in
            // the frame.
   kBroad,  // The pilot is thresholded in larger blocks.
-  kStandard,  // All blocks count, and the pilot is refined by the image's repeats.
-  kWide,      // And from further away.
-  kNonlocal,  // The prior of patch_groups.h, with kStandard's result as its pilot.
+  kStandard,           // All blocks count, and the pilot is refined by the image's repeats.
+  kWide,               // And from further away.
+  kNonlocal,           // The prior of patch_groups.h, with kStandard's result as its pilot.
+  kLearnt,             // The prior of learnt/learnt_prior.h.
+  kLearntAndNonlocal,  // The mean of its result and of kNonlocal's, to which it is the pilot.
 };
+
+inline bool IsLearnt(Shrinkage shrinkage) { return shrinkage >= Shrinkage::kLearnt; }
+
+inline Shrinkage LearntShrinkage(Effort effort) {
+  return effort == Effort::kBest ? Shrinkage::kLearntAndNonlocal : Shrinkage::kLearnt;
+}
+
+// Averaging the networks' results on mirror images cancels some of their errors.
+inline int LearntViews(Shrinkage shrinkage) { return shrinkage == Shrinkage::kLearnt ? 1 : 4; }
 
 inline Shrinkage DctShrinkage(Effort effort) {
   return ByEffort(effort, Shrinkage::kQuick, Shrinkage::kStandard, Shrinkage::kWide);
@@ -28,6 +40,7 @@ inline Shrinkage DctShrinkage(Effort effort) {
 
 // Minimises |u - noisy|^2 / 2 + lambda^2 R(u) for one plane, and leaves u - noisy in `change`. The
 // plane and lambda are in units of the noise's deviation. kRough takes other blocks at each `turn`.
+// The learnt kinds take the network's prediction in `change`.
 Descent ShrinkPlane(const Image& noisy, const BlockNoise& noise, double lambda, Shrinkage shrinkage,
                     Image& change, int turn = 0);
 
@@ -48,8 +61,6 @@ Descent ShrinkNoise(const BlockPrior& prior, Image& image);
 double RoughPriorEnergy(const BlockPrior& prior, const Image& image);
 
 // Beyond those arguments.
-inline double ShrinkComponentsBytes(Extent extent, Shrinkage shrinkage) {
-  return Image::Bytes({extent.width, extent.height}, shrinkage == Shrinkage::kNonlocal ? 6 : 5);
-}
+double ShrinkComponentsBytes(Extent extent, Prior prior);
 
 }  // namespace gibbs::restoration

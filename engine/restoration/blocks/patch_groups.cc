@@ -298,14 +298,13 @@ namespace gibbs::restoration {
 HWY_EXPORT(ShrinkGroupsOfTile);
 
 Descent ShrinkPatchGroups(const Image& noisy, const BlockNoise& noise, float weight,
-                          Image& estimate) {
+                          Image& estimate, int rounds) {
   Descent energy;
   Image next(noisy.extent(), 1);
   // A better pilot leaves less of the noise in the covariance, and so needs more weight.
-  for (const float gain : {1.0F, 1.5F}) {
+  for (int round = 0; round < rounds; ++round, weight *= 1.5F) {
     energy = DescendByTiles(noisy.extent(), [&](Tile tile) {
-      return HWY_DYNAMIC_DISPATCH(ShrinkGroupsOfTile)(noisy, estimate, noise, weight * gain, tile,
-                                                      next);
+      return HWY_DYNAMIC_DISPATCH(ShrinkGroupsOfTile)(noisy, estimate, noise, weight, tile, next);
     });
     std::swap(next, estimate);
   }

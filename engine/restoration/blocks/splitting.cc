@@ -27,7 +27,9 @@ int FrameSplitting::Step(int most) {
 }
 
 void FrameSplitting::Iterate(bool rough) {
-  rough_ = rough;
+  const bool learnt = IsLearnt(schedule_.last_shrinkage) &&
+                      steps_ >= schedule_.iterations - schedule_.learnt_before;
+  rough_ = rough && !learnt;
   const bool last = steps_ >= schedule_.iterations;
   const double elapsed = last ? 1 : (steps_ - 1.0) / (schedule_.iterations - 1);
   const double sigma =
@@ -42,6 +44,10 @@ void FrameSplitting::Iterate(bool rough) {
   }
   BlockPrior prior = PriorAt(sigma);
   prior.shrinkage = rough ? Shrinkage::kRough : last ? schedule_.last_shrinkage : Shrinkage::kQuick;
+  if (learnt) {
+    prior.shrinkage = last ? schedule_.last_shrinkage : Shrinkage::kLearnt;
+    prior.sigma *= schedule_.learnt_share;
+  }
   ShrinkNoise(prior, x_);
   if (energy_.constraint.map)
     energy_.constraint.penalty->Prox(1, variational::ProxPart::kPoint, x_);

@@ -37,6 +37,12 @@ class FrameSplitting final : public variational::EnergySolver {
 
     // The shape of the noise, as in BlockPrior.
     std::vector<Spectrum> spectra;
+
+    // If the last shrinkage is learnt, so many iterations before it are too.
+    int learnt_before = 0;
+    // The share of sigma that the networks are told, since they remove all the noise that they are
+    // told of. Fitted for deblurring on the even half of Set12.
+    double learnt_share = 0.85;
   };
 
   FrameSplitting(const variational::Energy& energy, Image& u, double lambda, Schedule schedule,

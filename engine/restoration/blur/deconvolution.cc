@@ -14,7 +14,6 @@ namespace gibbs::restoration {
 namespace {
 
 constexpr Method kInBlocks{Prior::kDct, RestorationSolver::kSplitting};
-constexpr int64_t kStripValues = 12'000'000;
 
 // In units of the noise. A nonlinear data term is not linearised yet.
 Observation Observe(const Image& blurred, const Image& known, const BlurModel& model, Effort effort,
@@ -25,6 +24,8 @@ Observation Observe(const Image& blurred, const Image& known, const BlurModel& m
   Scale(values, 1 / sigma);
   Observation observation =
       InverseDefaults(sigma, std::max(1.0, model.noise.detail / sigma), effort);
+  constexpr double kLeastWhiteShare = 0.65;  // The model's error leaves some noise too.
+  observation.schedule.learnt_share *= std::max(kLeastWhiteShare, model.white_share);
   observation.corner = variational::ViewCorner(kernel);
   observation.view = blurred.extent();
   const auto [x, y, z] = observation.corner;
@@ -56,10 +57,15 @@ absl::StatusOr<RestorationResult> DeconvolveWhole(const Image& blurred, const Im
                                                   const RestorationOptions& options, Method method,
                                                   RunControl& control) {
   const bool in_blocks = method.solver == RestorationSolver::kSplitting;
-  Observation observation = Observe(blurred, known, model, options.effort, in_blocks);
+  // A shorter schedule costs a decibel. `fast` saves its time on the prior.
+  Observation observation =
+      Observe(blurred, known, model,
+              options.effort == Effort::kFast ? Effort::kDefault : options.effort, in_blocks);
   const auto exposed = std::static_pointer_cast<ExposedBlur>(observation.data.nonlinear);
-  if (model.exposure.white && !control.Interruption())
-    exposed->FindLights(ByEffort(options.effort, 8, 16, 40), observation.start);
+  if (model.exposure.white) {
+    control.Hurry(
+        [&] { exposed->FindLights(ByEffort(options.effort, 8, 16, 40), observation.start); });
+  }
   if (exposed && !in_blocks) {
     // Other priors take the data term as it is linearised at the block prior's result.
     const JobShare share(control, 0.3);
@@ -80,33 +86,23 @@ absl::StatusOr<RestorationResult> DeconvolveWhole(const Image& blurred, const Im
   return result;
 }
 
-// How an image is cut into strips of rows.
-struct StripLayout {
-  StripLayout(Space observed, Extent kernel, Extent grid, const RestorationOptions& options,
-              Method method)
-      : rows(observed.extent.rows()), margin(kernel.height + 24) {
-    if (method.solver != RestorationSolver::kSplitting || grid.pixels() > 1 ||
-        observed.extent.depth > 1 || options.l_curve_points > 0)
-      return;
-    const int64_t wanted =
-        DivideRoundingUp(observed.extent.pixels() * observed.channels, kStripValues);
-    count = static_cast<int>(std::clamp<int64_t>(wanted, 1, std::max(1, rows / (4 * margin))));
-  }
+double WholeBytes(Space observed, Extent kernel, Extent grid, const RestorationOptions& options,
+                  Method method) {
+  const Space unknown{variational::Grown(observed.extent, kernel), observed.channels};
+  const ObservationSize size{
+      unknown, observed,
+      variational::BlurBytes(kernel, grid, observed) + ExposedBlur::Bytes(unknown)};
+  return std::max(RestoreBytes(size, options, method), RestoreBytes(size, {}, kInBlocks));
+}
 
-  RowRange Kept(int64_t strip) const {
-    return {static_cast<int>(strip * rows / count), static_cast<int>((strip + 1) * rows / count)};
-  }
-  RowRange Solved(int strip) const { return Kept(strip).Widened(margin).Within(rows); }
-
-  int rows;
-  int margin;
-  int count = 1;
-};
-
-Image RowsOf(const Image& image, RowRange rows) {
-  return image.empty()
-             ? Image()
-             : variational::Cut(image, {0, rows.begin}, {image.width(), rows.end - rows.begin});
+OverlappingTiles TilesFor(Space observed, Extent kernel, Extent grid,
+                          const RestorationOptions& options, Method method) {
+  const bool may_split = grid.pixels() == 1 && options.l_curve_points == 0 && IsLocal(method);
+  const int reach = observed.extent.depth > 1 ? 8 : 32;  // Of the prior.
+  return {observed.extent, variational::Grown(kernel, {reach, reach, reach}),
+          may_split ? options.tile_bytes : INFINITY, [&](Extent size) {
+            return WholeBytes({size, observed.channels}, kernel, grid, options, method);
+          }};
 }
 
 }  // namespace
@@ -115,39 +111,12 @@ absl::StatusOr<RestorationResult> Deconvolve(const Image& blurred, const Image& 
                                              const BlurModel& model,
                                              const RestorationOptions& options, Method method,
                                              RunControl& control) {
-  const StripLayout strips(Space::Of(blurred), model.kernels[0].extent(), model.grid, options,
-                           method);
-  if (strips.count == 1) return DeconvolveWhole(blurred, known, model, options, method, control);
-  // The energy is the sum of the strips', each at its start until it has been solved.
-  std::vector<Measurement> energies(strips.count);
-  for (int strip = 0; strip < strips.count && control.observed(); ++strip) {
-    const RowRange rows = strips.Solved(strip);
-    energies[strip] = MeasureStartInBlocks(
-        Observe(RowsOf(blurred, rows), RowsOf(known, rows), model, options.effort, false), options);
-  }
-  Image image = blurred.Clone();
-  RestorationResult result;
-  Stage stage(control, "splitting");
-  for (int strip = 0;; ++strip) {
-    result.summary.measurement = {};
-    for (const Measurement& energy : energies) result.summary.measurement.AddEnergy(energy);
-    stage.Report(1.0 * strip / strips.count, result.summary.measurement,
-                 [&] { return Thumbnail(image, std::identity()); });
-    if (strip == strips.count) break;
-    const RowRange rows = strips.Solved(strip);
-    RunControl quiet = control.Quiet();
-    result.image = {};
-    GIBBS_ASSIGN_OR_RETURN(result, DeconvolveWhole(RowsOf(blurred, rows), RowsOf(known, rows),
-                                                   model, options, method, quiet));
-    control.AddIterations(quiet.iterations());
-    energies[strip] = result.summary.measurement;
-    ForEachRowIn(strips.Kept(strip), image.extent(), image.channels(), [&](int row) {
-      std::copy_n(result.image.Row(row - rows.begin), image.stride() * image.channels(),
-                  image.Row(row));
-    });
-  }
-  result.image = std::move(image);
-  return result;
+  const OverlappingTiles tiles =
+      TilesFor(Space::Of(blurred), model.kernels[0].extent(), model.grid, options, method);
+  if (tiles.single()) return DeconvolveWhole(blurred, known, model, options, method, control);
+  return RestoreTiles(tiles, blurred.extent(), 1, control, [&](Cuboid box, RunControl& own) {
+    return DeconvolveWhole(Crop(blurred, box), Crop(known, box), model, options, method, own);
+  });
 }
 
 Image BusiestPart(const Image& blurred, int side, std::optional<float> white) {
@@ -185,14 +154,11 @@ double ChooseGamma(const Image& blurred, const BlurModel& model) {
 
 double DeconvolveBytes(Space observed, Extent kernel, Extent grid,
                        const RestorationOptions& options, Method method) {
-  const StripLayout strips(observed, kernel, grid, options, method);
-  Space part = observed;
-  if (strips.count > 1) part.extent.height = strips.rows / strips.count + 1 + 2 * strips.margin;
-  const Space unknown{variational::Grown(part.extent, kernel), part.channels};
-  const ObservationSize size{
-      unknown, part, variational::BlurBytes(kernel, grid, part) + ExposedBlur::Bytes(unknown)};
-  return std::max(RestoreBytes(size, options, method), RestoreBytes(size, {}, kInBlocks)) +
-         (strips.count > 1 ? observed.Bytes() + 2 * part.Bytes() : 0);
+  const OverlappingTiles tiles = TilesFor(observed, kernel, grid, options, method);
+  const Space part{tiles.largest(), observed.channels};
+  return WholeBytes(part, kernel, grid, options, method) +
+         (tiles.single() ? 0
+                         : Image::Bytes(observed.extent, observed.channels + 1) + 2 * part.Bytes());
 }
 
 }  // namespace gibbs::restoration

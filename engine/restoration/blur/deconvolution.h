@@ -13,12 +13,12 @@ struct BlurModel {
   std::vector<Image> kernels;  // Of one size and with sums of 1, for the cells of the grid.
   Extent grid{1, 1};
   Exposure exposure;
-  NoiseLevel noise;     // Its sigma is above 0.
-  float magnitude = 1;  // Of the image's large values.
+  NoiseLevel noise;        // Its sigma is above 0.
+  float magnitude = 1;     // Of the image's large values.
+  double white_share = 1;  // Of that sigma, what is noise and not the model's error.
 };
 
-// Restores an image under that model. A very large one is restored in overlapping strips, if the
-// prior is one of blocks and there is one kernel, so that the memory stays near that of the result.
+// Restores an image under that model. A large one with one kernel is restored in tiles.
 absl::StatusOr<RestorationResult> Deconvolve(const Image& blurred, const Image& known,
                                              const BlurModel& model,
                                              const RestorationOptions& options, Method method,

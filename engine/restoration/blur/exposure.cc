@@ -149,7 +149,7 @@ void ExposedBlur::FindLights(int iterations, Image& u) const {
   Image factors = Space::Of(u).Zeros();
   Combine(light, shares,
           [](float own, float share) { return share >= kClippedShare ? kFirstLight : own; });
-  for (int iteration = 0; iteration < iterations; ++iteration) {
+  for (int iteration = 0; iteration < iterations && !IsInterrupted(); ++iteration) {
     blur_->Apply(light, {}, ratios);
     Combine(ratios, seen, [=](float predicted, float own) {
       const float excess = own / std::max(predicted, kDark * kDark) - 1;

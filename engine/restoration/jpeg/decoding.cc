@@ -7,6 +7,7 @@
 #include "engine/restoration/jpeg/chroma.h"
 #include "engine/restoration/jpeg/colour.h"
 #include "engine/restoration/jpeg/jpeg_fidelity.h"
+#include "engine/restoration/jpeg/learnt_decoding.h"
 #include "engine/restoration/jpeg/quantized_blocks.h"
 #include "engine/restoration/restore.h"
 #include "engine/variational/operators/window.h"
@@ -25,6 +26,10 @@ constexpr double kRoundingShare = 0.3;
 // From this sigma on, a second pass with this share of it removes what is left of the blocks.
 constexpr double kCoarseSigma = 15;
 constexpr double kSecondPassShare = 0.3;
+// Below this sigma, as from quality 90, little but grain is lost, which no network can predict.
+constexpr double kFineSigma = 3.7;
+// Of the patch groups' result, beside the network's.
+constexpr double kGroupsShare = 0.3;
 constexpr double kTvWeight = 0.2;  // Over sigma.
 
 // Fine steps say more than the prior does, and true coefficients cluster on the inner side of their
@@ -55,11 +60,22 @@ Descent Clean(const QuantizedBlocks& blocks, double sigma, bool chroma, Prior pr
   return energy;
 }
 
-// `improve(blocks, chroma, plane)` may change each component before it is enlarged.
+Descent CleanLearnt(const QuantizedBlocks& blocks, double strength, Effort effort, Image& plane) {
+  Image groups = effort == Effort::kBest ? plane.Clone() : Image();
+  const Descent energy =
+      ImproveComponent(blocks, strength, {.count = LearntViews(LearntShrinkage(effort))}, plane);
+  if (groups.empty()) return energy;
+  Clean(blocks, strength * ImpliedSigma(blocks, false), false, Prior::kNonlocal, effort, groups);
+  BlendInto(groups, {kGroupsShare, 1 - kGroupsShare}, plane);
+  return energy;
+}
+
+// Adds components to `planes` until it has `count`. `improve(blocks, chroma, plane)` may change
+// each before it is enlarged.
 template <class Improve>
-std::vector<Image> Decode(const JpegContent& content, Improve improve) {
-  std::vector<Image> planes;
-  for (const auto& [blocks, subsampling] : content.components) {
+void Decode(const JpegContent& content, size_t count, Improve improve, std::vector<Image>& planes) {
+  while (planes.size() < count) {
+    const auto& [blocks, subsampling] = content.components[planes.size()];
     Image plane(blocks.pixels(), 1);
     MoveTowardsLevels(blocks, {.reach = 0}, plane);
     improve(blocks, content.luma_and_chroma && !planes.empty() && planes.size() < 3, plane);
@@ -69,7 +85,6 @@ std::vector<Image> Decode(const JpegContent& content, Improve improve) {
     }
     planes.push_back(std::move(plane));
   }
-  return planes;
 }
 
 }  // namespace
@@ -83,7 +98,10 @@ double ImpliedSigma(const QuantizedBlocks& blocks, bool chroma) {
 }
 
 std::vector<Image> DecodePlainly(const JpegContent& content) {
-  return Decode(content, [](const auto&... /*component*/) {});
+  std::vector<Image> planes;
+  Decode(
+      content, content.components.size(), [](const auto&... /*component*/) {}, planes);
+  return planes;
 }
 
 DecodedJpeg DecodeByShrinkage(const JpegContent& content, double strength, Prior prior,
@@ -92,13 +110,27 @@ DecodedJpeg DecodeByShrinkage(const JpegContent& content, double strength, Prior
   result.sigma = strength * ImpliedSigma(content.components[0].blocks, false);
   result.lambda = kLambdaPerSigma * *result.sigma;
   Descent energy;
-  result.planes = Decode(content, [&](const QuantizedBlocks& blocks, bool chroma, Image& plane) {
+  const bool fine = ImpliedSigma(content.components[0].blocks, false) < kFineSigma;
+  const Prior in_blocks =
+      prior == Prior::kLearnt && effort == Effort::kBest ? Prior::kNonlocal : prior;
+  const auto improve = [&](const QuantizedBlocks& blocks, bool chroma, Image& plane) {
     const double sigma = strength * ImpliedSigma(blocks, chroma);
-    const std::optional<StopReason> interruption = control.Interruption();
-    if (interruption) result.summary.stop_reason = *interruption;
-    if (sigma > 1e-3 && !interruption)
-      energy.Add(Clean(blocks, sigma, chroma, prior, effort, plane));
-  });
+    const bool done = sigma <= 1e-3 || control.Attempt([&] {
+      energy.Add(prior == Prior::kLearnt && !fine
+                     ? CleanLearnt(blocks, strength, effort, plane)
+                     : Clean(blocks, sigma, chroma, in_blocks, effort, plane));
+    });
+    if (done) return;
+    result.summary.stop_reason = *control.Interruption();
+    MoveTowardsLevels(blocks, {.reach = 0}, plane);
+  };
+  Decode(content, 1, improve, result.planes);
+  if (prior == Prior::kLearnt && strength > 0 && HasUsualChroma(content) && !control.Attempt([&] {
+        energy.Add(ImproveChroma(content, strength, {.count = LearntViews(LearntShrinkage(effort))},
+                                 result.planes));
+      }))
+    result.planes.resize(1);
+  Decode(content, content.components.size(), improve, result.planes);
   result.summary.measurement = energy.end;
   const auto preview = [&] {
     return Thumbnail(result.planes[0], [](float value) { return kMidGrey + value; });

@@ -105,6 +105,7 @@ void QuadraticFit::Advance(double length, double damping, Image& x, Image* lead,
 
 void QuadraticFit::Improve(Image& x, int steps, double damping, Image* lead) {
   const auto improve = [&](RowRange strip) {
+    if (IsInterrupted()) return;
     strip_ = strip;
     touched_ = strip.Widened(strips_.reach());
     const RowRange read = touched_.Widened(strips_.reach());
@@ -122,7 +123,7 @@ void QuadraticFit::ImproveStrip(Image& x, int steps, double damping, Image* lead
   double square = TakeSum();
   const double negligible = std::max(1e-20, 1e-8 * square);
   double keep = 0;
-  for (int step = 0; step < steps && square > negligible; ++step) {
+  for (int step = 0; step < steps && square > negligible && !IsInterrupted(); ++step) {
     const double curvature = NextDirection(keep, damping);
     if (!(curvature > 0 && std::isfinite(curvature))) return;
     Advance(square / curvature, damping, x, lead, step + 1 == steps);

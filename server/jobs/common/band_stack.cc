@@ -1,6 +1,6 @@
 #include "server/jobs/common/band_stack.h"
 
-#include "engine/core/parallel.h"
+#include "engine/core/arithmetic.h"
 
 namespace gibbs::jobs {
 namespace {
@@ -94,6 +94,39 @@ absl::StatusOr<Image> BandStack::Read(std::optional<double> no_data, Labeling& m
     slices_ ? first_row += axes_.extent.height : first_channel += input.channels();
   }
   return image;
+}
+
+absl::StatusOr<BandSource> BandStack::ReadInParts(std::optional<double> no_data,
+                                                  JobRun& state) const {
+  if (slices_) return BandSource();
+  std::vector<Input::Parts> files;
+  for (const Input& input : inputs_) {
+    GIBBS_ASSIGN_OR_RETURN(files.emplace_back(), input.ReadInParts(no_data));
+    if (!files.back().KnowsInvalidSamples()) return BandSource();
+  }
+  const auto located = std::ranges::find_if(
+      files, [](const Input::Parts& file) { return file.metadata().geometry.ground.is_located(); });
+  state.outputs().Inherit(
+      {.geometry = (located != files.end() ? *located : files[0]).metadata().geometry});
+  const auto read = [files = std::move(files), bands = axes_.channels](Cuboid box, Labeling& mask) {
+    Image image = files.size() > 1 ? Image(box.size, bands) : Image();
+    for (int first_channel = 0; const Input::Parts& file : files) {
+      io::Picture picture = file.Read(box);
+      picture.Conceal();
+      Clear(picture.validity.Mask(), 0, box.size, mask);
+      if (files.size() == 1) return std::move(picture.pixels);
+      for (int channel = 0; channel < picture.pixels.channels(); ++channel)
+        BlendChannel(picture.pixels, channel, {}, image, first_channel++);
+    }
+    return image;
+  };
+  return BandSource{axes_.extent, axes_.channels, read};
+}
+
+double BandStack::DecoderBytes() const {
+  double bytes = 0;
+  for (const Input& input : inputs_) bytes += input.info().decoder_bytes;
+  return bytes;
 }
 
 }  // namespace gibbs::jobs

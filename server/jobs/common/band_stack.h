@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "engine/problems/label.h"
 #include "server/jobs/common/job_run.h"
 
 namespace gibbs::jobs {
@@ -22,6 +23,11 @@ class BandStack {
   // Clears `mask` where any band is invalid, after making it if it is empty, and lets the outputs
   // inherit the stack's geometry. `no_data` is as for Input::ReadPicture.
   absl::StatusOr<Image> Read(std::optional<double> no_data, Labeling& mask, JobRun& state) const;
+  // The same a part at a time, while the encoded inputs last. It has no `read` for slices in files
+  // of their own, or where a part may not show which of its samples are invalid.
+  absl::StatusOr<BandSource> ReadInParts(std::optional<double> no_data, JobRun& state) const;
+  // What the decoded inputs take, which does not count until either is called.
+  double DecoderBytes() const;
 
  private:
   std::vector<Input> inputs_;

@@ -43,6 +43,11 @@ Spacing Input::spacing() const {
   return {spacing.y, extent().depth > 1 ? spacing.z : 1};
 }
 
+void Input::TurnColumnIntoRow() {
+  std::swap(axes_.extent.width, axes_.extent.height);
+  std::swap(axes_.order[axes_.order.find('X')], axes_.order[axes_.order.find('Y')]);
+}
+
 absl::StatusOr<std::shared_ptr<const io::Array>> Input::Decode() const {
   if (decoded_ && *decoded_) return *decoded_;
   GIBBS_ASSIGN_OR_RETURN(io::Array array,
@@ -61,13 +66,20 @@ io::Axes Input::CurrentAxes() const {
   return axes;
 }
 
-absl::StatusOr<io::Picture> Input::ReadPicture(std::optional<double> no_data) const {
-  GIBBS_ASSIGN_OR_RETURN(const std::shared_ptr<const io::Array> array, Decode());
-  const std::optional<long double> own = array->metadata.photometric.no_data;
+absl::StatusOr<Input::Parts> Input::ReadInParts(std::optional<double> no_data) const {
+  Parts parts;
+  GIBBS_ASSIGN_OR_RETURN(parts.array_, Decode());
+  parts.axes_ = CurrentAxes();
+  const std::optional<long double> own = parts.metadata().photometric.no_data;
   // NaN counts as no data beside any other value.
-  return io::ToPicture(
-      *array, CurrentAxes(),
-      no_data && (!own || std::isnan(*own)) ? std::optional<long double>(no_data) : own);
+  parts.no_data_ =
+      no_data && (!own || std::isnan(*own)) ? std::optional<long double>(no_data) : own;
+  return parts;
+}
+
+absl::StatusOr<io::Picture> Input::ReadPicture(std::optional<double> no_data) const {
+  GIBBS_ASSIGN_OR_RETURN(const Parts parts, ReadInParts(no_data));
+  return io::ToPicture(*parts.array_, parts.axes_, parts.no_data_);
 }
 
 absl::StatusOr<io::Picture> Input::ReadSamples() const {

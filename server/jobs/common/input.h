@@ -31,6 +31,9 @@ class Input {
   // colours of each pixel.
   bool has_separate_channels() const { return axes_.order.find('C') < axes_.order.find('Y'); }
 
+  // Reads an image of one column as one row.
+  void TurnColumnIntoRow();
+
   template <class... Pieces>
   absl::Status Error(const Pieces&... pieces) const {
     return Invalid(field_, ": ", pieces...);
@@ -43,6 +46,25 @@ class Input {
   // With its invalid samples marked but not concealed, which JobRun::Read goes on to do. `no_data`
   // serves if the file names no such value.
   absl::StatusOr<io::Picture> ReadPicture(std::optional<double> no_data = std::nullopt) const;
+  // The same a part at a time, from samples that stay in their own type, and may be the request's.
+  class Parts {
+   public:
+    io::Picture Read(Cuboid box) const { return io::ToPicture(*array_, axes_, no_data_, box); }
+    const io::Metadata& metadata() const { return array_->metadata; }
+    // Else a fill value can be told only from the whole picture.
+    bool KnowsInvalidSamples() const {
+      return no_data_ || array_->info.type == io::SampleType::kUint16 ||
+             io::SampleBytes(array_->info.type) == 1;
+    }
+
+   private:
+    friend class Input;
+
+    std::shared_ptr<const io::Array> array_;
+    io::Axes axes_;
+    std::optional<long double> no_data_;
+  };
+  absl::StatusOr<Parts> ReadInParts(std::optional<double> no_data) const;
   // Where no value is special, as in a kernel or k-space.
   absl::StatusOr<io::Picture> ReadSamples() const;
   // Every channel, in the narrowest type that holds the samples exactly.
@@ -59,7 +81,8 @@ class Input {
   double PictureBytes() const { return Image::Bytes(extent(), axes_.channels); }
   double CostBytes() const { return 3 * PictureBytes(); }
   double LabelBytes() const {
-    return 2.25 * PictureBytes() + Image::Bytes(extent(), 1) + Labeling::Bytes(extent(), 2);
+    // The picture with its validity, the labels, and for colours their palette's indices.
+    return 2.25 * PictureBytes() + Labeling::Bytes(extent(), axes_.channels > 1 ? 4 : 1);
   }
 
  private:

@@ -56,9 +56,12 @@ absl::StatusOr<io::Picture> JobRun::Read(const Input& input, std::optional<doubl
   return picture;
 }
 
-RunControl& JobRun::StartSolve() {
-  if (points_left_ == 1) release_inputs_();
-  if (!control_) control_.emplace(options_);
+RunControl& JobRun::StartSolve(bool reads_inputs) {
+  if (points_left_ == 1 && !reads_inputs) release_inputs_();
+  if (!control_) {
+    control_.emplace(options_);
+    if (options_.on_advance) options_.on_advance(0);
+  }
   share_.emplace(*control_, 1.0 / points_left_);
   start_seconds_ = control_->seconds();
   start_iterations_ = control_->iterations();

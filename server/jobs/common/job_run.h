@@ -44,8 +44,8 @@ class JobRun {
                                    std::optional<double> no_data = std::nullopt);
 
   // The solve's clock runs between these two: after decoding and before encoding. The encoded
-  // inputs are freed when the last time point's starts.
-  RunControl& StartSolve();
+  // inputs are freed when the last time point's starts, unless the solve goes on reading them.
+  RunControl& StartSolve(bool reads_inputs = false);
   void EndSolve(const SolveSummary& solve);
 
   // Calls `run` for each time point, after setting `time` to it, and adds up their summaries.

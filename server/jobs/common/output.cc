@@ -191,6 +191,17 @@ void OutputSet::Inherit(io::Metadata metadata, const io::Validity& validity) {
   valid_ = std::make_shared<Planes<uint8_t>>(validity.Mask());
 }
 
+void OutputSet::MaskUnlabelled(const Labeling& labels) {
+  if (std::ranges::all_of(wanted_, [](const Wanted& own) { return own.form.zero_is_none; })) return;
+  Planes<uint8_t> mask(labels.extent(), 1);
+  const int64_t none = SumOverRows(mask.extent(), 1, int64_t{0}, [&](int row, int64_t& sum) {
+    std::transform(labels.Row(row), labels.Row(row) + mask.width(), mask.Row(row),
+                   [](Label label) { return label != 0; });
+    sum += std::count(mask.Row(row), mask.Row(row) + mask.width(), 0);
+  });
+  if (none > 0) valid_ = std::make_shared<Planes<uint8_t>>(std::move(mask));
+}
+
 io::Encoder& OutputSet::EncoderOf(Wanted& wanted, const Planes<uint8_t>& mask) const {
   if (wanted.encoder) return *wanted.encoder;
   const OutputForm& form = wanted.form;

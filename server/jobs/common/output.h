@@ -60,6 +60,9 @@ class OutputSet {
   void Inherit(io::Metadata metadata, const io::Validity& validity = {});
   void Inherit(const io::Picture& picture) { Inherit(picture.metadata, picture.validity); }
 
+  // Masks those where there is no label, in place of an input's invalid samples.
+  void MaskUnlabelled(const Labeling& labels);
+
   // Takes the current time point of every wanted output of this kind. It is an error if the values
   // do not fit their packing.
   template <class T>

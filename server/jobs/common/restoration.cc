@@ -23,7 +23,8 @@ static_assert(SameNumbers<Prior>(v1::Prior_MAX,
                                   {Prior::kHaar, v1::PRIOR_HAAR},
                                   {Prior::kDaubechies, v1::PRIOR_DAUBECHIES},
                                   {Prior::kDctL1, v1::PRIOR_DCT_L1},
-                                  {Prior::kPca, v1::PRIOR_PCA}}));
+                                  {Prior::kPca, v1::PRIOR_PCA},
+                                  {Prior::kLearnt, v1::PRIOR_LEARNT}}));
 static_assert(SameNumbers<RestorationSolver>(
     v1::RestorationSolver_MAX,
     {{RestorationSolver::kPrimalDual, v1::RESTORATION_SOLVER_PRIMAL_DUAL},

@@ -33,6 +33,11 @@ inline std::vector<OutputForm> RestoredForms(const Input& input) {
   return RestoredForms(input.axes().ImageShape(), input.axes().spatial_rank, input.info().type);
 }
 
+// What the engine is given of an input at a time.
+inline Space SolvedSpace(const Input& input) {
+  return {input.extent(), input.has_separate_channels() ? 1 : input.channels()};
+}
+
 // One channel of planes that have one for all or one for each. Empty planes stay empty.
 template <class T>
 Planes<T> ChannelOf(const Planes<T>& planes, int channel) {

@@ -65,7 +65,7 @@ JpegContent SmallJpeg() {
 TEST(RestorationTraces, DescendForEveryPriorAndNoise) {
   const auto denoise = [](const DenoiseOptions& options) {
     ExpectDescendingStages(
-        [&](RunControl& control) { return Denoise(Scene(2), {}, options, control).value().image; });
+        [&](RunControl& control) { return Denoise(Scene(3), {}, options, control).value().image; });
   };
   for (int prior = 1; prior <= std::ssize(restoration::AllPriors()); ++prior) {
     SCOPED_TRACE(restoration::AllPriors()[prior - 1].name);
@@ -207,8 +207,10 @@ TEST(RestorationSpacing, ThickSlicesAreLessAlike) {
     return Fill<float>({24, 24}, 1, [&](int y, int x, int /*channel*/) { return image.Row(y)[x]; });
   };
   EXPECT_LT(
-      RootMeanSquare(first_slice(apart),
-                     Denoise(first_slice(volume), {}, {{.sigma = 10}}, control).value().image),
+      RootMeanSquare(first_slice(apart), Denoise(first_slice(volume), {},
+                                                 {{.prior = Prior::kDct, .sigma = 10}}, control)
+                                             .value()
+                                             .image),
       1e-3);
   EXPECT_EQ(GaussianKernel(2, true, {.y = 2, .z = 7}).value().extent(), (Extent{15, 9, 3}));
 }

@@ -153,12 +153,12 @@ TEST(Restore, LabelsApproachTheContinuousOptimum) {
 }
 
 TEST(Restore, EveryPriorCleansAndStaysFiniteOnFlatImages) {
-  const Image clean = NoisyRegions(Regions({30, 24}, 3, 1), 2, 50, 0, 2);
+  const Image clean = NoisyRegions(Regions({30, 24}, 3, 1), 3, 50, 0, 2);
   for (int index = 1; index <= std::ssize(AllPriors()); ++index) {
     const RestorationOptions options{.prior = static_cast<Prior>(index), .effort = Effort::kFast};
     SCOPED_TRACE(TraitsOf(*options.prior).name);
     // The noise is 10. Only a quadratic prior must blur the edges to remove it.
-    EXPECT_LT(RootMeanSquare(Clean(Noisy(), options).image, clean),
+    EXPECT_LT(RootMeanSquare(Clean(Noisy(3), options).image, clean),
               options.prior == Prior::kTikhonov ? 8.5 : 6);
     for (const Noise noise :
          {Noise::kGaussian, Noise::kImpulse, Noise::kPoisson, Noise::kSpeckle}) {
