@@ -30,6 +30,7 @@ constexpr double kTvWeight = 0.15;
 constexpr double kBlockLambda = 0.32;
 constexpr double kFirstSigma = 3.5;
 constexpr double kLastSigma = 1.1;
+constexpr double kLearntShare = 0.65;
 // The noise that a least-squares fit's misfit stands for, since the fit absorbs much of it.
 constexpr double kNoisePerMisfit = 2.5;
 
@@ -100,7 +101,8 @@ void SetDefaults(double noise, double detail, double density, Effort effort,
                           .gradient_steps = 5,
                           .first_sigma = kFirstSigma * std::sqrt(detail * noise),
                           .last_sigma = kLastSigma * noise};
-  observation.schedule.learnt_share /= std::sqrt(std::max(1.0, density));
+  double& share = observation.schedule.learnt_share;
+  share = std::min(share, kLearntShare / std::sqrt(density));
 }
 
 // Each frame's mean squared misfit to a scene.
@@ -294,9 +296,11 @@ absl::StatusOr<Method> SuperresMethod(const SuperresOptions& options, int frames
   for (const Shift& shift : options.shifts)
     GIBBS_REQUIRE(std::abs(shift.x) + std::abs(shift.y) <= 1e6, "shifts: (", shift.x, ", ", shift.y,
                   ") is not within a million pixels");
+  // With fewer values than unknowns, the networks gain little, and blur smooth scenes.
   return restoration::ChooseMethod(
       options.restoration,
-      {.picture = restoration::SuitsLearntPrior({}, channels), .learnt_is_better = true});
+      {.picture = restoration::SuitsLearntPrior({}, channels),
+       .learnt_is_better = frames >= options.camera.scale * options.camera.scale});
 }
 
 absl::StatusOr<SuperresResult> Superresolve(const std::vector<Image>& frames,

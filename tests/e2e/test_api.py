@@ -249,7 +249,7 @@ def test_health_reflection_and_info(server):
     assert "gibbs.v1.GibbsService" in str(list(listing))
     info = server.stub.GetServerInfo(service_pb2.GetServerInfoRequest())
     assert set(info.jobs) == {f.name for f in job_pb2.Job.DESCRIPTOR.oneofs_by_name["kind"].fields}
-    assert info.threads >= 1 and info.limits.max_pixels == 100_000_000
+    assert info.threads >= 1 and info.limits.max_pixels == 150_000_000
 
 
 def test_a_taken_port_is_a_clear_error(server):

@@ -87,7 +87,7 @@ def test_a_chain_is_solved_exactly_in_little_memory(gibbs, shape):
     for own, weight in zip(costs[1:], along):
         least = own + np.minimum(least, least.min() + weight)
     labels = np.load("out.npy")
-    assert labels.shape == shape and summary["mrf"]["neighbors"] == 4
+    assert labels.shape == shape and summary["neighbors"] == 4
     paid = costs[range(20000), labels.ravel()].sum() + along @ (np.diff(labels.ravel()) != 0)
     assert summary["energy"] == paid == least.min()
     assert summary["reserved_bytes"] < 40e6

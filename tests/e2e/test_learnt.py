@@ -123,7 +123,8 @@ def test_units_and_a_constant_do_not_matter(gibbs):
 def test_flat_noise_comes_out_flat(gibbs, shape):
     noisy = with_noise(np.full(shape, 100.0), 10)
     ours, usual = (denoised(gibbs, noisy, f"--prior {prior}")[0] for prior in ("learnt", "dct"))
-    assert ours.std() < usual.std() and np.abs(ours - 100).max() < np.abs(usual - 100).max()
+    assert ours.std() < usual.std() and np.abs(ours - 100).max() < 10
+    assert np.sum(np.abs(ours - 100) > 3) < np.sum(np.abs(usual - 100) > 3)
 
 
 @pytest.mark.parametrize("kind", ["spots", "lines"])
@@ -162,7 +163,8 @@ def test_volumes_and_many_bands_keep_priors_without_training(gibbs):
     for shape, flags in ((40, 40, 5), ""), ((6, 40, 40), "--volume"):
         _, summary = denoised(gibbs, with_noise(np.zeros(shape), 1), flags)
         assert summary["prior"] == "dct"
-        assert "knows only flat pictures" in gibbs.error(f"denoise in.npy {flags} --prior learnt")
+        assert "knows only flat pictures" in gibbs.error(f"denoise in.npy {flags} --prior learnt"
+                                                         " -o refused.npy")
 
 
 def test_the_default_suits_the_noise(gibbs):

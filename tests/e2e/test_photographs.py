@@ -156,4 +156,4 @@ def test_a_screenshot_gets_the_prior_for_drawings(gibbs):
     gibbs("dejpeg in.jpg --prior dct -o dct.png")
     assert error(screen, read("out.png")) < 0.9 * error(screen, read("dct.png"))
     Image.fromarray(PHOTO).save("photo.jpg", quality=10)
-    assert gibbs("dejpeg photo.jpg -o out.png")["prior"] == "dct"
+    assert gibbs("dejpeg photo.jpg -o out.png")["prior"] == "learnt"

@@ -178,6 +178,6 @@ def test_bands_that_are_read_in_parts_keep_their_gaps(gibbs):
     model["classes"] += [{**model["classes"][0], "label": label} for label in range(4, 100)]
     pathlib.Path("many.json").write_text(json.dumps(model))
     summary = gibbs("label in.tif --model many.json --prior none -o out.tif")
-    assert summary["reserved_bytes"] < 1.3 * 2 ** 30 and "lower_bound" not in summary
+    assert summary["reserved_bytes"] < 1.3 * 2 ** 30 and summary["lower_bound"] is None
     labels, _ = rasters.load("out.tif")
     assert np.mean(np.squeeze(labels) == truth * (values[..., 1] > 0)) > 0.999

@@ -68,8 +68,8 @@ def denoise(
         image: The noisy image: grey, colour or many bands. An alpha channel is kept as it is.
         sigma: The noise's standard deviation in the image's units, at least 0. Below the estimate
             it scales the noise model, and above it adds white noise. Default: estimated.
-        prior: The regulariser. Default: the best for photographs, now dct, or nonlocal at the best
-            effort; but tv with lambda, tolerance or max_iterations.
+        prior: The regulariser. Default: the best for photographs, now learnt where it suits the
+            noise, else dct or nonlocal; but tv with lambda, tolerance or max_iterations.
         lambda_: The prior's weight in the image's units, at least 0; more is smoother. Default:
             from sigma.
         solver: The method. Default: the fastest that fits.
@@ -519,8 +519,7 @@ def dejpeg(
         strength: Scales the noise that the file's tables imply, 0 to 10; more is smoother. Default:
             1.
         solver: The method. Default: the fastest that fits.
-        prior: The regulariser. Default: haar for a drawing, else dct, or nonlocal at the best
-            effort.
+        prior: The regulariser. Default: haar for a drawing, else learnt; dct at the fast effort.
         lambda_: The prior's weight, above 0; more is smoother. Default: from the noise.
         tolerance: Stop when the energy changes by less than this share, 1e-6 to 1. Default: 1e-2,
             1e-3 or 1e-5 by effort.
@@ -629,7 +628,8 @@ def deblur(
         lambda_: The prior's weight in the image's units, above 0; more is smoother. Default: from
             sigma.
         solver: The method. Default: the fastest that fits.
-        prior: The regulariser. Default: dct.
+        prior: The regulariser. Default: learnt for flat pictures of 1 or 3 channels; else, and at
+            the fast effort, dct.
         tolerance: Stop when the energy changes by less than this share, 1e-6 to 1. Default: 1e-2,
             1e-3 or 1e-5 by effort.
         max_iterations: The most iterations of each stage, at least 1. Default: by effort.
@@ -741,7 +741,8 @@ def superres(
         shifts: A row (x, y) for each frame, whose pixel p shows the first frame's p + (x, y).
             Default: the motion is estimated.
         sigma: The noise's standard deviation in the image's units, at least 0. Default: estimated.
-        prior: The regulariser. Default: dct.
+        prior: The regulariser. Default: learnt for at least scale^2 frames of 1 or 3 channels;
+            else, and at the fast effort, dct.
         lambda_: The prior's weight, above 0; more is smoother. Default: from the noise.
         solver: The method. Default: the fastest that fits.
         tolerance: Stop when the energy changes by less than this share, 1e-6 to 1. Default: 1e-2,

@@ -125,7 +125,12 @@ DecodedJpeg DecodeByShrinkage(const JpegContent& content, double strength, Prior
     MoveTowardsLevels(blocks, {.reach = 0}, plane);
   };
   Decode(content, 1, improve, result.planes);
-  if (prior == Prior::kLearnt && strength > 0 && HasUsualChroma(content) && !control.Attempt([&] {
+  // With fine steps, the network's only gain is in enlarging.
+  const bool learnt_chroma =
+      prior == Prior::kLearnt && strength > 0 && HasUsualChroma(content) &&
+      (!fine ||
+       content.components[1].subsampling.across * content.components[1].subsampling.down > 1);
+  if (learnt_chroma && !control.Attempt([&] {
         energy.Add(ImproveChroma(content, strength, {.count = LearntViews(LearntShrinkage(effort))},
                                  result.planes));
       }))
