@@ -30,6 +30,7 @@ class Costs {
   Extent extent() const { return wide_.empty() ? narrow_.extent() : wide_.extent(); }
   int channels() const { return narrow_.channels() + wide_.channels(); }
   bool empty() const { return channels() == 0; }
+  bool narrow() const { return wide_.empty(); }
   double At(int row, int channel, int x) const {
     return wide_.empty() ? narrow_.Row(row, channel)[x] : wide_.Row(row, channel)[x];
   }

@@ -5,10 +5,12 @@
 
 #include "engine/core/checks.h"
 #include "engine/mrf/adjacency.h"
+#include "engine/mrf/cut_scale.h"
 #include "engine/mrf/feasibility.h"
 #include "engine/mrf/lifting.h"
 #include "engine/mrf/local_search.h"
 #include "engine/mrf/message_passing.h"
+#include "engine/mrf/message_scale.h"
 #include "engine/mrf/moves.h"
 #include "engine/mrf/qpbo_moves.h"
 
@@ -404,6 +406,12 @@ absl::StatusOr<MrfResult> SolveMrf(const Model& model, const MrfOptions& options
   GIBBS_RETURN_IF_ERROR(CheckInitial(model, initial));
   GIBBS_RETURN_IF_ERROR(CheckSolverFits(model, options));
   return Stages(model, options, control).Run(std::move(initial));
+}
+
+bool IsNarrow(const Model& model) {
+  return model.unary().narrow() && model.weights().narrow() &&
+         !model.profile().edges.has_forbidden && ChooseCutScale(model, 2).capacity_bytes <= 4 &&
+         ChooseMessageScale(model).lane != LaneType::kDouble;
 }
 
 double SolveMrfBytes(const ModelSize& size, const MrfOptions& options) {

@@ -66,6 +66,9 @@ inline bool OneCutSuffices(const LabelMatrix& matrix) {
 absl::StatusOr<MrfResult> SolveMrf(const Model& model, const MrfOptions& options, Labeling initial,
                                    RunControl& control);
 
+// Whether ModelSize::narrow holds for this model.
+bool IsNarrow(const Model& model);
+
 // An upper bound on the memory that SolveMrf allocates, its result included.
 double SolveMrfBytes(const ModelSize& size, const MrfOptions& options);
 

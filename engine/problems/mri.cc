@@ -216,10 +216,10 @@ absl::StatusOr<MriResult> ReconstructMri(Image kspace, const Labeling& sampled,
 
 double MriBytes(Extent extent, const MriOptions& options, Method method, int coils) {
   const Space kspace{extent, 2 * coils};
-  const double maps = coils > 1 ? tomography::SensitivityBytes(kspace) : kspace.Bytes();
-  return restoration::RestoreBytes(
-      {{extent, 2}, kspace, maps + tomography::SenseBytes(kspace) + kspace.Bytes()},
-      options.restoration, method);
+  const double coil_bytes =
+      coils > 1 ? tomography::SensitivityBytes(kspace) + tomography::SenseBytes(kspace) : 0;
+  return restoration::RestoreBytes({{extent, 2}, kspace, coil_bytes + kspace.Bytes()},
+                                   options.restoration, method);
 }
 
 }  // namespace gibbs

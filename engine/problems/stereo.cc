@@ -256,13 +256,15 @@ double StereoBytes(Extent extent, int channels, const StereoOptions& options, in
   }
   channels = std::min(channels, 3);
   const bool planes = options.ChooseModel() == StereoModel::kPlanes;
-  // The two pictures, and the medians' copies.
-  return Image::Bytes(extent, 2 * channels + 2) +
-         stereo::MatchPairBytes(extent, channels, RobustOptions(options), threads) +
-         (planes ? stereo::SurfacesBytes(extent) : 0) +
-         (planes && options.solver.effort == Effort::kBest
-              ? stereo::SlantedPlanesBytes(extent, labels, threads) + Image::Bytes(extent, 2)
-              : 0);
+  const double matching = stereo::MatchPairBytes(extent, channels, RobustOptions(options), threads);
+  // The views and their matches stay for the planes and the medians' copies.
+  const double finishing =
+      2 * stereo::StereoView::Bytes(extent) + Image::Bytes(extent, 8) +
+      (planes ? stereo::SurfacesBytes(extent) : 0) +
+      (planes && options.solver.effort == Effort::kBest
+           ? stereo::SlantedPlanesBytes(extent, labels, threads) + Image::Bytes(extent, 2)
+           : 0);
+  return Image::Bytes(extent, 2 * channels) + std::max(matching, finishing);
 }
 
 }  // namespace gibbs

@@ -296,10 +296,11 @@ double RestoreBytes(const ObservationSize& size, const RestorationOptions& optio
     if (options.synthesis) unknown_bands = bands;
   }
   // Solvers keep four of the unknown, and of the prior's values two, their weights and a
-  // measurement.
+  // measurement. Primal-dual on the gradient keeps half as much.
+  const int copies = family == Family::kGradient && method.solver == kPrimalDual ? 2 : 4;
   return shared +
          Image::Bytes(variational::Grown(extent, reach), channels) *
-             (4 * unknown_bands + 4 * bands + 2) +
+             (copies * (unknown_bands + bands) + 2) +
          (method.solver == kLabels ? RestoreAsLabelsBytes(extent, options) : 0);
 }
 

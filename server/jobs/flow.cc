@@ -58,8 +58,8 @@ absl::StatusOr<JobPlan> PlanFlow(const v1::Job& job, Intake& intake) {
   const io::Axes& axes = first.axes();
   return JobPlan{{FlowForm(axes), PictureForm(axes), WarpedForm(first, second),
                   OutputForm::Whole(v1::OUTPUT_KIND_OCCLUSION, axes, 255)},
-                 FlowOutputBytes(first, second) + (initial ? initial->PictureBytes() : 0) +
-                     FlowBytes(axes.extent, first.channels(), options),
+                 MotionJobBytes(first, second, FlowBytes(axes.extent, first.channels(), options)) +
+                     (initial ? initial->PictureBytes() : 0),
                  run};
 }
 

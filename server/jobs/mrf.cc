@@ -191,12 +191,15 @@ absl::Status ReadPairwise(const MrfInputs& inputs, ModelTerms& terms) {
   return absl::OkStatus();
 }
 
-// One cut takes far less memory than auto might otherwise. So two labels are first taken to need no
-// more, and the job asks again once it has read its costs.
-double Bytes(const MrfInputs& inputs, MrfOptions options, bool general, bool one_cut) {
+// One cut takes far less memory than auto might otherwise, and so do narrow costs. So two labels
+// and short samples are first taken to need no more, and the job asks again once it has read them.
+double Bytes(const MrfInputs& inputs, MrfOptions options, bool general, bool narrow) {
   ModelSize size = inputs.size;
   size.general = general;
-  if (options.solver == MrfSolver::kAuto && one_cut) options.solver = MrfSolver::kMaxflow;
+  size.narrow = narrow && size.topology != Topology::kEdgeList &&
+                io::SampleBytes(inputs.unary.info().type) <= 4;
+  if (options.solver == MrfSolver::kAuto && size.labels == 2 && !general)
+    options.solver = MrfSolver::kMaxflow;
   return (inputs.pairwise ? inputs.pairwise->CostBytes() : 0) +
          (inputs.edges ? inputs.edges->CostBytes() : 0) +
          (inputs.chain && inputs.weights ? inputs.weights->CostBytes() : 0) +
@@ -234,11 +237,10 @@ absl::Status Run(const MrfInputs& inputs, MrfOptions options, JobRun& state) {
                        (any_shape || options.effort == Effort::kBest) &&
                        !terms.pairwise.CheckExpansion().ok();
   const bool general = IsGeneral(inputs, terms);
-  GIBBS_RETURN_IF_ERROR(
-      state.Reserve(Bytes(inputs, options, general, inputs.size.labels == 2 && !general)));
 
   RunControl& control = state.StartSolve();
   GIBBS_ASSIGN_OR_RETURN(const Model model, Model::Create(std::move(terms)));
+  GIBBS_RETURN_IF_ERROR(state.Reserve(Bytes(inputs, options, general, mrf::IsNarrow(model))));
   GIBBS_ASSIGN_OR_RETURN(const MrfResult result,
                          SolveMrf(model, options, std::move(initial), control));
   state.EndSolve(result.summary);
@@ -261,11 +263,10 @@ absl::StatusOr<JobPlan> PlanMrf(const v1::Job& job, Intake& intake) {
                          ReadSolverOptions(job, job.mrf().solver_options()));
   GIBBS_ASSIGN_OR_RETURN(const MrfInputs inputs, OpenInputs(job.mrf(), intake));
   const io::Axes& axes = inputs.axes;
-  const bool general = inputs.size.general;
   return JobPlan{{OutputForm::Whole(v1::OUTPUT_KIND_LABELS, axes, inputs.size.labels - 1),
                   OutputForm::Share(v1::OUTPUT_KIND_CONFIDENCE, axes),
                   MarginalsForm(axes, inputs.size.labels)},
-                 Bytes(inputs, options, general, inputs.size.labels == 2 && !general),
+                 Bytes(inputs, options, inputs.size.general, true),
                  [=](JobRun& state) { return Run(inputs, options, state); }};
 }
 

@@ -1,7 +1,6 @@
 #include "engine/problems/registration.h"
 
 #include <Eigen/LU>
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
@@ -169,15 +168,13 @@ absl::StatusOr<JobPlan> PlanRegistration(const v1::Job& job, Intake& intake) {
     parts.options.fixed_to_world = fixed;
     parts.options.moving_to_world = moving;
   }
-  // The search has freed its memory before the outputs are made.
-  const double search = parts.fixed.PictureBytes() + parts.moving.PictureBytes() +
-                        RegisterBytes(axes.extent, parts.moving.extent(), parts.options) +
+  const double search = RegisterBytes(axes.extent, parts.moving.extent(), parts.options) +
                         Image::Bytes(axes.extent, 1) + Image::Bytes(parts.moving.extent(), 1) +
                         (parts.mask ? parts.mask->LabelBytes() : 0);
-  const double outputs = FlowOutputBytes(parts.fixed, parts.moving) + Image::Bytes(axes.extent, 6);
-  return JobPlan{{WarpedForm(parts.fixed, parts.moving), FlowForm(axes)},
-                 parts.matrix || parts.transform ? outputs : std::max(search, outputs),
-                 [parts](JobRun& state) { return Run(parts, state); }};
+  return JobPlan{
+      {WarpedForm(parts.fixed, parts.moving), FlowForm(axes)},
+      MotionJobBytes(parts.fixed, parts.moving, parts.matrix || parts.transform ? 0 : search),
+      [parts](JobRun& state) { return Run(parts, state); }};
 }
 
 }  // namespace gibbs::jobs

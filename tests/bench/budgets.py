@@ -28,7 +28,7 @@ SLOW = [
     Case("deblur large", "deblur", {"image": "colour.npy"}, {"disc": 60, **BEST}),
     Case("deblur blind", "deblur", {"image": "colour.npy"}),
     Case("deblur counts", "deblur", {"image": "grey.npy"}, {"gaussian": 9, "noise": "poisson"}),
-    Case("superres burst", "superres", {"frames": "burst.npy"}, {"axes": "TYXC", **BEST}),
+    Case("superres burst", "superres", {"frames": "burst.npy"}, BEST),
     Case("ct", "reconstruct", {"image": "sinogram.npy"}, {"modality": "ct", "allow_misfit": True}),
     Case("pet", "reconstruct", {"image": "sinogram.npy"}, {"modality": "pet"}),
     Case("mri", "reconstruct", {"image": "kspace.npy"}, {"modality": "mri"}),
@@ -59,12 +59,14 @@ def save_slow_inputs() -> None:
         np.save(name, array)
 
 
-def overrun(case: Case, budget: float) -> tuple[float, float]:
+def overrun(case: Case, budget: float, address: str) -> tuple[float, float]:
     """The solve's seconds past its budget, and the longest time without progress."""
     inputs: dict[str, Any] = {name: np.load(path) if path.endswith(".npy") else path
                               for name, path in case.inputs.items()}
+    if "frames" in inputs:
+        inputs["frames"] = list(inputs["frames"])
     times = [0.0]
-    result = getattr(gibbs, case.job)(**inputs, **case.options, time_budget=budget,
+    result = getattr(gibbs, case.job)(**inputs, **case.options, time_budget=budget, server=address,
                                       progress=lambda progress: times.append(progress.seconds))
     return result.summary["solve_seconds"] - budget, max(np.diff(times))
 
@@ -73,9 +75,10 @@ def budgets(bench: Bench) -> None:
     heading("Slow jobs at 3 MP: seconds past budgets of 0.2 and 1 s, and without progress")
     save_slow_inputs()
     rows = []
-    for case in SLOW:
-        rows.append(np.transpose([overrun(case, budget) for budget in (0.2, 1)]))
-        print(f"  {case.name:18}", *(f"{each:6.2f}" for each in rows[-1].flat), flush=True)
+    with bench.server() as server:
+        for case in SLOW:
+            rows.append(np.transpose([overrun(case, each, server["address"]) for each in (0.2, 1)]))
+            print(f"  {case.name:18}", *(f"{each:6.2f}" for each in rows[-1].flat), flush=True)
     late, silent = np.max(rows, axis=(0, 2))
     speed_verdict("latest end", late, most=0.5)
     speed_verdict("longest silence", silent, most=1)

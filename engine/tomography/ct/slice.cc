@@ -52,6 +52,11 @@ RestorationResult BackProject(Sinogram& sinogram, const Beam& beam, const SliceM
   return result;
 }
 
+bool IsFiltered(const SliceModel& model, const RestorationOptions& options, Method method) {
+  return !model.emission && method.solver == RestorationSolver::kPrimalDual &&
+         HasFilteredSolver(options, method.prior);
+}
+
 RestorationResult SolveFiltered(const restoration::Observation& observation,
                                 const Sinogram& sinogram, const Beam& beam,
                                 const RestorationOptions& options, Method method,
@@ -124,8 +129,7 @@ absl::StatusOr<RestorationResult> SolveSlice(Sinogram sinogram, const SliceModel
   KeepDisc(model.grid / 2.0, observation.start);
   if (model.nonnegative)
     Transform(observation.start, [](float value) { return std::max(0.0F, value); });
-  if (!model.emission && method.solver == RestorationSolver::kPrimalDual &&
-      HasFilteredSolver(options, method.prior))
+  if (IsFiltered(model, options, method))
     return SolveFiltered(observation, sinogram, beam, options, method, control);
   return restoration::Restore(observation, options, method, control);
 }
@@ -141,6 +145,9 @@ double SliceBytes(const SliceModel& model, const RestorationOptions& options, Me
   const Space widened{{detectors, count}};
   const double data = projector + LineDft::Bytes(3.0 * detectors) + 5 * widened.Bytes();
   if (model.direct) return data + 2 * image.Bytes();
+  // The start, three of the unknown, and two of its gradient.
+  if (IsFiltered(model, options, method))
+    return data + 8 * widened.Bytes() + (options.edges ? 12 : 8) * image.Bytes();
   return restoration::RestoreBytes({image, widened, data}, options, method);
 }
 

@@ -159,11 +159,11 @@ void InheritWarped(const io::Picture& first, const io::Picture& moving, OutputSe
   outputs.Inherit(std::move(metadata), first.validity);
 }
 
-double FlowOutputBytes(const Input& fixed, const Input& moving) {
+double MotionJobBytes(const Input& fixed, const Input& moving, double solver_bytes) {
   const int channels = moving.axes().channels;
-  return fixed.PictureBytes() + moving.PictureBytes() +
-         motion::Interpolator::Bytes(moving.extent(), channels) +
-         Image::Bytes(fixed.extent(), std::max(channels + 2, 5));
+  const double outputs = motion::Interpolator::Bytes(moving.extent(), channels) +
+                         Image::Bytes(fixed.extent(), 6 + std::max(channels + 2, 5));
+  return fixed.PictureBytes() + moving.PictureBytes() + std::max(solver_bytes, outputs);
 }
 
 }  // namespace gibbs::jobs

@@ -38,7 +38,8 @@ absl::Status EmitWarped(const io::Picture& picture, const Image& flow, const War
 // What such a result keeps: the picture's metadata, on the grid of the flow's first image.
 void InheritWarped(const io::Picture& first, const io::Picture& moving, OutputSet& outputs);
 
-// An upper bound on the memory of both pictures, of that, and of packing or colouring a flow.
-double FlowOutputBytes(const Input& fixed, const Input& moving);
+// An upper bound on the memory of both pictures and the solver, or after it of the flow, that
+// warping, and packing or colouring the flow.
+double MotionJobBytes(const Input& fixed, const Input& moving, double solver_bytes);
 
 }  // namespace gibbs::jobs
