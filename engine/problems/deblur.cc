@@ -167,12 +167,13 @@ absl::StatusOr<DeblurResult> Deblur(const Image& blurred, const KernelGrid& kern
   if (blind && model.kernels[0].extent().pixels() == 1) return AsItIs(blurred, options, control);
   DeblurResult result{.kernel = Join(model.kernels, model.grid)};
   restoration::TrimKernels(model.kernels);
-  if (!options.sigma && model.kernels.size() == 1 && (blind || MayHaveGamma(blurred, model)))
+  if (!options.sigma && !control.Interruption() && model.kernels.size() == 1 &&
+      (blind || MayHaveGamma(blurred, model)))
     model.noise.sigma = WithModelError(blurred, known, model);
   model.noise.sigma = model.noise.Usable(options.sigma, magnitude);
   model.white_share = std::min(1.0, measured_sigma / model.noise.sigma);
   if (!kernels.gamma && MayHaveGamma(blurred, model))
-    model.exposure.gamma = restoration::ChooseGamma(blurred, model);
+    model.exposure.gamma = restoration::ChooseGamma(blurred, model, control);
   result.gamma = model.exposure.gamma;
   GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
                          restoration::Deconvolve(blurred, known, model, options, method, control));

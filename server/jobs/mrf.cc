@@ -238,12 +238,14 @@ absl::Status Run(const MrfInputs& inputs, MrfOptions options, JobRun& state) {
                        !terms.pairwise.CheckExpansion().ok();
   const bool general = IsGeneral(inputs, terms);
 
-  RunControl& control = state.StartSolve();
+  const RunControl clock;
   GIBBS_ASSIGN_OR_RETURN(const Model model, Model::Create(std::move(terms)));
   GIBBS_RETURN_IF_ERROR(state.Reserve(Bytes(inputs, options, general, mrf::IsNarrow(model))));
+  const double model_seconds = clock.seconds();
   GIBBS_ASSIGN_OR_RETURN(const MrfResult result,
-                         SolveMrf(model, options, std::move(initial), control));
+                         SolveMrf(model, options, std::move(initial), state.StartSolve()));
   state.EndSolve(result.summary);
+  state.summary().set_solve_seconds(state.summary().solve_seconds() + model_seconds);
 
   v1::MrfSummary& chosen = *state.summary().mutable_mrf();
   ReportSolvers(result.solvers, chosen);

@@ -32,6 +32,7 @@ JOBS = [
     f"reconstruct views.npy --modality pet {FEW}",
     f"reconstruct kspace.npy --modality mri {FEW}",
     *[f"mrf --unary costs.npy --pairwise steps.npy {FEW} --solver {solver}" for solver in DISCRETE],
+    *[f"mrf --unary short.npy --pairwise {matrix}.npy {FEW}" for matrix in ("steps", "walls")],
     "mrf --unary two.npy --pairwise potts.npy --solver maxflow",
     "label colour.webp --classes 4 --effort fast --overlay out.png",
     "label grey.png --train few.png --likelihood crf --effort fast",
@@ -62,6 +63,8 @@ def inputs(tmp_path_factory):
     for name, array in {"views": grey[:, :40], "kspace": np.fft.fft2(grey), "costs": costs,
                         "coils": np.fft.fft2(colour[:500, :600], axes=(0, 1)),
                         "steps": 9 * np.abs(levels[:, None] - levels), "two": costs[..., 1:3],
+                        "short": costs.astype("i2"),
+                        "walls": np.array([0, 9, 18, np.inf])[np.abs(levels[:, None] - levels)],
                         "potts": 9 - 9 * np.eye(2)}.items():
         np.save(folder / name, array)
     return folder

@@ -129,7 +129,7 @@ Image BusiestPart(const Image& blurred, int side, std::optional<float> white) {
                           size);
 }
 
-double ChooseGamma(const Image& blurred, const BlurModel& model) {
+double ChooseGamma(const Image& blurred, const BlurModel& model, const RunControl& control) {
   constexpr double kPhotographs = 2.2;
   // Linear images cost a fifth more or worse under that gamma, so a draw goes to the photograph.
   constexpr double kLeeway = 1.02;
@@ -143,13 +143,12 @@ double ChooseGamma(const Image& blurred, const BlurModel& model) {
                     .noise = model.noise,
                     .magnitude = model.magnitude};
     trial.kernels.push_back(model.kernels[model.kernels.size() / 2].Clone());
-    RunControl unwatched;
-    energies[index] =
-        Restore(Observe(part, {}, trial, Effort::kFast, false), {}, kInBlocks, unwatched)
-            .value()
-            .summary.measurement.energy();
+    RunControl quiet = control.Quiet();
+    energies[index] = Restore(Observe(part, {}, trial, Effort::kFast, false), {}, kInBlocks, quiet)
+                          .value()
+                          .summary.measurement.energy();
   });
-  return energies[1] < kLeeway * energies[0] ? kPhotographs : 1;
+  return control.Interruption() || energies[1] < kLeeway * energies[0] ? kPhotographs : 1;
 }
 
 double DeconvolveBytes(Space observed, Extent kernel, Extent grid,

@@ -29,7 +29,7 @@ Image BusiestPart(const Image& blurred, int side, std::optional<float> white);
 
 // 1 or the 2.2 of photographs: the one under which a busy part of the image reaches the lower
 // energy.
-double ChooseGamma(const Image& blurred, const BlurModel& model);
+double ChooseGamma(const Image& blurred, const BlurModel& model, const RunControl& control);
 
 // An upper bound on the memory of either, the result included.
 double DeconvolveBytes(Space observed, Extent kernel, Extent grid,
