@@ -220,7 +220,7 @@ double RegisterBytes(Extent fixed, Extent moving, const RegistrationOptions& opt
   // The pyramids with their masks, and the copies that are sampled. An image that cannot be halved
   // is judged at its full size.
   const double pyramids =
-      Image::Bytes(fixed, volume ? 13 : 9) + motion::Interpolator::Bytes(moving, 7) * moving.depth;
+      Image::Bytes(fixed, volume ? 13 : 7) + motion::Interpolator::Bytes(moving, 7) * moving.depth;
   const double search = volume ? 0
                                : std::max(motion::GuessBytes(fixed, moving),
                                           motion::SearchShiftsBytes(fixed, moving));

@@ -257,10 +257,10 @@ double StereoBytes(Extent extent, int channels, const StereoOptions& options, in
   channels = std::min(channels, 3);
   const bool planes = options.ChooseModel() == StereoModel::kPlanes;
   const double matching = stereo::MatchPairBytes(extent, channels, RobustOptions(options), threads);
-  // The views and their matches stay for the planes and the medians' copies.
+  // The views and their matches stay for the planes, and then for the medians' copies.
   const double finishing =
-      2 * stereo::StereoView::Bytes(extent) + Image::Bytes(extent, 8) +
-      (planes ? stereo::SurfacesBytes(extent) : 0) +
+      2 * stereo::StereoView::Bytes(extent) + Image::Bytes(extent, 6) +
+      (planes ? stereo::SurfacesBytes(extent) : Image::Bytes(extent, 2)) +
       (planes && options.solver.effort == Effort::kBest
            ? stereo::SlantedPlanesBytes(extent, labels, threads) + Image::Bytes(extent, 2)
            : 0);

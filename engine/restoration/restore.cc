@@ -296,8 +296,10 @@ double RestoreBytes(const ObservationSize& size, const RestorationOptions& optio
     if (options.synthesis) unknown_bands = bands;
   }
   // Solvers keep four of the unknown, and of the prior's values two, their weights and a
-  // measurement. Primal-dual on the gradient keeps half as much.
-  const int copies = family == Family::kGradient && method.solver == kPrimalDual ? 2 : 4;
+  // measurement. On the gradient, primal-dual and FISTA keep half as much.
+  const int copies =
+      family == Family::kGradient && (method.solver == kPrimalDual || method.solver == kFista) ? 2
+                                                                                               : 4;
   return shared +
          Image::Bytes(variational::Grown(extent, reach), channels) *
              (copies * (unknown_bands + bands) + 2) +

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "engine/core/magnitude.h"
 #include "engine/core/parallel.h"
 #include "engine/core/transpose.h"
 
@@ -183,12 +182,13 @@ class JosephProjector final : public variational::LinearOperator {
     }
   }
 
-  // No entry is negative, so the greatest row sum of K'K bounds it.
+  // No entry is negative, so the greatest row sum of K'K bounds it. With m the greater of a view's
+  // steps, its rays sum to at most size / m, and a pixel's weights in it to at most 1 / m.
   double NormSquared() override {
-    if (norm_squared_ > 0) return norm_squared_;
-    Image ones = domain().Zeros();
-    Transform(ones, [](float /*value*/) { return 1.0F; });
-    return norm_squared_ = LargestMagnitude(Adjoint((*this)(ones))).value();
+    double sum = 0;
+    for (const auto& [per_x, per_y] : directions_)
+      sum += domain().extent.width / std::max(per_x * per_x, per_y * per_y);
+    return sum;
   }
 
  private:
@@ -218,7 +218,6 @@ class JosephProjector final : public variational::LinearOperator {
   Image rows_;
   Image columns_;
   Image views_;
-  double norm_squared_ = 0;
 };
 
 }  // namespace
