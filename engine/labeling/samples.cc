@@ -82,7 +82,8 @@ Samples GatherSamples(const Image& image, const std::vector<PixelPosition>& pixe
 
 Samples GatherTiles(const Samples& image, int64_t most) {
   const Extent full = image.values.extent();
-  const int side = full.depth > 1 ? 15 : 31;
+  // A few large cubes would misjudge the classes' proportions, and EM can then lose a class.
+  const int side = full.depth > 1 ? 7 : 31;
   const Extent tile{std::min(side, full.width), std::min(side, full.height),
                     std::min(side, full.depth)};
   const Extent grid{DivideRoundingUp(full.width, tile.width),

@@ -220,9 +220,13 @@ Array ReadTiff(std::string_view file, const ReadOptions& options) {
                            rgb ? 3 : samples.channels - (samples.is_cmyk() ? 1 : 0)},
                  .has_alpha = !rgb && samples.has_alpha(),
                  .lossy = compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG};
+  // Tags are copied: the large ones that are kept, and whatever the pixels do not account for.
+  const double tags =
+      2.0 * static_cast<double>(metadata.xmp.size() + metadata.photometric.profile.size()) +
+      std::max(0.0, static_cast<double>(file.size()) - info.Bytes());
   info.decoder_bytes = std::max(ReaderBytes(pages.images), ReaderBytes(pages.masks)) +
                        (rgb || samples.is_cmyk() || !pages.masks.empty() ? 2.4 : 1) * info.Bytes() +
-                       static_cast<double>(file.size());
+                       tags;
   if (rgb || samples.is_cmyk()) {
     metadata.photometric.rgb = true;
     if (!palette) metadata.photometric.profile.clear();
