@@ -111,7 +111,9 @@ void Latency(const Client& client) {
 // Prints how many calls, all made at once, gave a result, a refusal for want of resources, or
 // neither.
 void Flood(const std::string& address, int calls, int side) {
-  const v1::Job job = DenoiseJob(side);
+  v1::Job job = DenoiseJob(side);
+  // With the default prior, the memory budget would refuse every one of the largest.
+  if (side > 4096) job.mutable_denoise()->set_prior(v1::PRIOR_TV);
   const Client client = Client::Open({.address = address, .retry_seconds = 0}).value();
   std::array<std::atomic<int>, 3> counts{};
   Share(calls, calls, [&](int /*index*/) {
