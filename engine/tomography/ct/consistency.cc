@@ -46,6 +46,7 @@ struct ParallelViews {
 // A sample of the views. A fan's rays are sorted into parallel views, as far as those are whole.
 ParallelViews SampleViews(const Image& views, const Beam& beam) {
   std::vector<std::pair<double, int>> sorted;
+  sorted.reserve(beam.views());
   for (int view = 0; view < beam.views(); ++view) sorted.emplace_back(beam.angles[view], view);
   std::ranges::sort(sorted);
   std::vector<double> turns(beam.detectors);

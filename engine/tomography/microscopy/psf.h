@@ -27,6 +27,6 @@ absl::StatusOr<Extent> PsfExtent(const Optics& optics, Extent image);
 // up to the aperture's angle, with k = 2 pi n / wavelength, and averaged over each pixel. A
 // confocal microscope with a small pinhole multiplies it by that of the exciting light. The sum
 // is 1.
-absl::StatusOr<Image> MicroscopePsf(const Optics& optics, Extent image);
+absl::StatusOr<Image> MicroscopePsf(const Optics& given, Extent image);
 
 }  // namespace gibbs::tomography
