@@ -96,10 +96,12 @@ bench:
 	$(compile) --target gibbsd gibbs gibbs_bench_engine gibbs_bench_load gibbs_bench_peer
 	$(PYTHON) -B tests/bench/run.py $(BUILD)/bin "$(DATA)" $(ONLY)
 
+# conda-forge's clang-tidy skips system headers, and so takes half the time of Debian's.
 lint:
 	deploy/install.sh build test lint
 	$(configure) -DGIBBS_BUILD_TESTS=ON
 	$(compile) --target gibbs_rpc
+	test -x $(BUILD)/tidy/bin/clang-tidy || $(conda) $(abspath $(BUILD))/tidy clang-tools=22.1 clang-22
 	.ci/lint $(BUILD) $(JOBS)
 
 clean:

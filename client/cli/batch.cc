@@ -22,6 +22,7 @@ absl::Status Batch::Run(const Client& client) {
   if (!invocation_.quiet) line_.emplace();
   {
     std::vector<std::jthread> workers;
+    workers.reserve(interrupters_.size());
     for (Interrupter& interrupter : interrupters_)
       workers.emplace_back([&] { Work(client, interrupter); });
   }

@@ -41,7 +41,7 @@ class Words {
   absl::StatusOr<Numbers> Read(Names names, std::initializer_list<size_t> counts) const {
     const auto name = Find(names, words_.begin());
     GIBBS_REQUIRE(name != words_.end(), "it has no matrix ", *names.begin());
-    const Numbers numbers = NumbersAfter(name);
+    Numbers numbers = NumbersAfter(name);
     GIBBS_REQUIRE(std::ranges::count(counts, numbers.size()) > 0, *names.begin(), " has ",
                   numbers.size(), " finite numbers with a decimal point, not ", *counts.begin());
     for (auto again = Find(names, name + 1); again != words_.end(); again = Find(names, again + 1))

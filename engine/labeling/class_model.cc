@@ -202,6 +202,7 @@ Image ClassCosts(const ClassModel& model, const Samples& image) {
   const Image& values = image.values;
   const Image local_means = model.likelihood == Likelihood::kCrf ? LocalMeans(image) : Image();
   std::vector<CostTerms> classes;
+  classes.reserve(model.classes.size());
   for (const ClassParameters& parameters : model.classes)
     classes.push_back(Compile(model, parameters));
   Image costs(values.extent(), static_cast<int>(classes.size()));

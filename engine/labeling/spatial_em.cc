@@ -155,6 +155,7 @@ Mixture SpatialEm::FitMoments() const {
   const auto rate =
       static_cast<float>(2 / (model_.degrees_of_freedom + samples_.values.channels()));
   std::vector<float> at_mean;
+  at_mean.reserve(model_.classes.size());
   for (const ClassParameters& parameters : model_.classes) {
     at_mean.push_back(Whiten(parameters.components, model_.degrees_of_freedom).value()[0].constant -
                       static_cast<float>(std::log(parameters.proportion.value_or(1))));

@@ -36,6 +36,7 @@ Listener::Listener(ListeningSockets sockets, std::unique_ptr<Acceptor> acceptor)
       acceptor_(std::move(acceptor)),
       thread_([this](const std::stop_token& stop) {
         std::vector<pollfd> waiting;
+        waiting.reserve(sockets_.sockets.size());
         for (const Descriptor& socket : sockets_.sockets) waiting.push_back({socket.get(), POLLIN});
         const std::stop_callback wake(stop, [&] {
           for (const pollfd& each : waiting) shutdown(each.fd, SHUT_RDWR);

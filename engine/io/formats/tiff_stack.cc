@@ -109,7 +109,7 @@ std::optional<PageAxes> ReadOme(const std::string& description, const TiffSample
   const std::vector<pugi::xml_node> found =
       Children(images.empty() ? pugi::xml_node() : images[0], "Pixels");
   // A file of a larger set, or with several images, does not say what its own pages are.
-  const PageAxes unknown{"Q", {pages}};
+  PageAxes unknown{"Q", {pages}};
   if (found.empty()) return unknown;
   const pugi::xml_node pixels = found[0];
   const auto physical = [&](const std::string& name, const char* unit) {

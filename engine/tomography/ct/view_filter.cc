@@ -13,6 +13,7 @@ using std::numbers::pi;
 // The share of the half circle that each view stands for.
 std::vector<double> ViewWeights(const Beam& beam) {
   std::vector<std::pair<double, int>> sorted;
+  sorted.reserve(beam.angles.size());
   for (int view = 0; const double angle : beam.angles)
     sorted.emplace_back(angle - pi * std::floor(angle / pi), view++);
   std::ranges::sort(sorted);

@@ -20,6 +20,7 @@ void QuadraticFit::Add(const Term& term, Model model, double stiffness) {
       std::max({row_sums_.size(), size_t{1} * range.extent.rows(), size_t{1} * residual_.rows()}));
   // A multiplier must take one step an iteration, but the strips' terms overlap.
   std::vector<Term> terms;
+  terms.reserve(parts_.size());
   for (const Part& part : parts_) terms.push_back(part.term);
   const bool split = std::ranges::count(parts_, Model::kSplit, &Part::model) > 0;
   strips_ = split ? Strips() : Strips(Space::Of(residual_), terms);

@@ -82,7 +82,7 @@ OutputForm FlowForm(const io::Axes& axes) {
 absl::StatusOr<std::optional<Input>> OpenFlow(Intake& intake, std::string field,
                                               const v1::Image& image, const Input& first) {
   GIBBS_ASSIGN_OR_RETURN(
-      const std::optional<Input> input,
+      std::optional<Input> input,
       intake.OpenIfSet(std::move(field), image, Intake::Pixels(first.axes().spatial_rank)));
   if (!input) return input;
   GIBBS_RETURN_IF_ERROR(input->RequireExtent(first.axes(), first.field()));

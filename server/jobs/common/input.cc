@@ -12,8 +12,8 @@ absl::StatusOr<io::ArrayInfo> ProbeLayout(const v1::ArrayLayout& layout, int64_t
   GIBBS_REQUIRE(layout.type() != v1::SAMPLE_TYPE_UNSPECIFIED, "layout.type is not set");
   GIBBS_REQUIRE(layout.shape_size() >= 1 && layout.shape_size() <= 5, "layout.shape has ",
                 layout.shape_size(), " sizes, not 1 to 5");
-  const io::ArrayInfo info{static_cast<io::SampleType>(layout.type()),
-                           {layout.shape().begin(), layout.shape().end()}};
+  io::ArrayInfo info{static_cast<io::SampleType>(layout.type()),
+                     {layout.shape().begin(), layout.shape().end()}};
   GIBBS_REQUIRE(std::ranges::min(info.shape) >= 1,
                 "the array is empty: ", io::ShapeText(info.shape));
   GIBBS_REQUIRE(info.Bytes() == static_cast<double>(bytes), io::ShapeText(info.shape),
