@@ -76,11 +76,13 @@ test-arm64:
 	ctest --test-dir $(BUILD)-arm64 --parallel $(JOBS) --output-on-failure --no-tests=error
 
 # Unoptimised and for one instruction set, since only the interfaces are in question.
+# That Abseil links only with NDEBUG.
 test-current:
 	deploy/install.sh build test
 	test -d $(BUILD)-current/conda || $(conda) $(abspath $(BUILD))-current/conda libgrpc libprotobuf
 	cmake -S . -B $(BUILD)-current -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
-	  -DCMAKE_PREFIX_PATH=$(abspath $(BUILD))-current/conda -DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC \
+	  -DCMAKE_PREFIX_PATH=$(abspath $(BUILD))-current/conda \
+	  -DCMAKE_CXX_FLAGS="-DHWY_COMPILE_ONLY_STATIC -DNDEBUG" \
 	  -DCMAKE_EXE_LINKER_FLAGS=-L$(abspath $(BUILD))-current/conda/lib
 	cmake --build $(BUILD)-current --parallel $(JOBS) --target gibbsd gibbs
 	$(subst /bin ,-current/bin ,$(pytest)) tests/e2e/test_stored.py tests/e2e/test_cli.py tests/e2e/test_api.py

@@ -42,7 +42,7 @@ std::vector<ImageField> ImageFields(v1::Job& job) {
 
 std::string KindName(const v1::Job& job) {
   const FieldDescriptor* field = v1::Job::descriptor()->FindFieldByNumber(job.kind_case());
-  return field != nullptr ? field->name() : "unknown";
+  return field != nullptr ? std::string(field->name()) : "unknown";
 }
 
 std::string ShortName(const google::protobuf::EnumValueDescriptor& value) {

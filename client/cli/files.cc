@@ -37,7 +37,11 @@ absl::Status SystemError(absl::string_view action, const std::string& path) {
 
 class FirstError : public google::protobuf::io::ErrorCollector {
  public:
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int /*column*/, absl::string_view message) override {
+#else
   void AddError(int line, int /*column*/, const std::string& message) override {
+#endif
     if (text.empty()) text = absl::StrCat("line ", line + 1, ": ", message);
   }
   std::string text;
@@ -92,7 +96,7 @@ absl::Status ReadMessage(const std::string& path, google::protobuf::Message& mes
       absl::StrReplaceAll(absl::StripPrefix(bytes, "\ufeff"), {{"\r\n", "\n"}, {"\r", "\n"}});
   if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(text), "{")) {
     const auto status = google::protobuf::util::JsonStringToMessage(text, &message);
-    GIBBS_REQUIRE(status.ok(), path, ": ", status.message().ToString());
+    GIBBS_REQUIRE(status.ok(), path, ": ", std::string(status.message()));
     return absl::OkStatus();
   }
   FirstError error;

@@ -128,7 +128,7 @@ std::string ErrorMember(const absl::Status& status) {
 
 std::string FlatJson(const Message& message) {
   const auto append = [](std::string* text, const Member& member) {
-    absl::StrAppend(text, Quoted(member.field->name()), ": ", member.json);
+    absl::StrAppend(text, Quoted(std::string(member.field->name())), ": ", member.json);
   };
   return absl::StrCat("{", absl::StrJoin(Members(message), ", ", append), "}");
 }
@@ -136,7 +136,11 @@ std::string FlatJson(const Message& message) {
 std::string CanonicalJson(const Message& message, JsonStyle style) {
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = style == JsonStyle::kIndented;
+#if GOOGLE_PROTOBUF_VERSION >= 5026000
+  options.always_print_fields_with_no_presence = style == JsonStyle::kWholeOnOneLine;
+#else
   options.always_print_primitive_fields = style == JsonStyle::kWholeOnOneLine;
+#endif
   options.preserve_proto_field_names = true;
   std::string json;
   google::protobuf::util::MessageToJsonString(message, &json, options);

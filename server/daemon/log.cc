@@ -3,15 +3,46 @@
 #include <absl/strings/escaping.h>
 #include <absl/time/clock.h>
 #include <grpc/support/log.h>
+#include <grpcpp/version_info.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include "server/scheduling/telemetry.h"
 
+// From 1.65 on, gRPC logs through Abseil.
+#if GRPC_CPP_VERSION_MINOR >= 65
+#include <absl/log/globals.h>
+#include <absl/log/initialize.h>
+#include <absl/log/log_sink_registry.h>
+#endif
+
 namespace gibbs::server {
 namespace {
 
 constexpr size_t kMostWaitingLines = 4096;
+
+void LogTransport(absl::string_view message) {
+  spdlog::info("{}", LogLine("transport", {{"message", absl::CEscape(message)}}));
+}
+
+#if GRPC_CPP_VERSION_MINOR >= 65
+struct TransportSink final : absl::LogSink {
+  TransportSink() {
+    absl::InitializeLog();
+    absl::SetMinLogLevel(absl::LogSeverityAtLeast::kError);
+    absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfinity);
+    absl::AddLogSink(this);
+  }
+  ~TransportSink() override { absl::RemoveLogSink(this); }
+  void Send(const absl::LogEntry& entry) override { LogTransport(entry.text_message()); }
+};
+
+void CaptureTransportLog() { static TransportSink sink; }
+#else
+void CaptureTransportLog() {
+  gpr_set_log_function([](gpr_log_func_args* entry) { LogTransport(entry->message); });
+}
+#endif
 
 }  // namespace
 
@@ -22,9 +53,7 @@ Log::Log()
           spdlog::async_overflow_policy::overrun_oldest)) {
   logger_->set_pattern("%v");
   spdlog::set_default_logger(logger_);
-  gpr_set_log_function([](gpr_log_func_args* entry) {
-    spdlog::info("{}", LogLine("transport", {{"message", absl::CEscape(entry->message)}}));
-  });
+  CaptureTransportLog();
 }
 
 // Once this last request has left the queue, the lines before it have been written.

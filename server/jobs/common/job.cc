@@ -58,7 +58,7 @@ std::vector<std::string> JobNames() {
   std::vector<std::string> names;
   names.reserve(kJobKinds.size());
   for (const JobKind& row : kJobKinds)
-    names.push_back(v1::Job::descriptor()->FindFieldByNumber(row.kind)->name());
+    names.emplace_back(v1::Job::descriptor()->FindFieldByNumber(row.kind)->name());
   return names;
 }
 
