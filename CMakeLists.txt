@@ -36,6 +36,9 @@ if(GIBBS_SANITIZE)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # The kernels keep vectors in arrays, which SVE's have no size for. Those processors have NEON too.
   set(unused_targets "(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  # Highway 1.0 marks NEON code as crypto, and GCC inlines it only into code that is too. No such
+  # instruction is used, so the one target serves every processor.
+  add_compile_options(-march=armv8-a+crypto -DHWY_COMPILE_ONLY_STATIC)
 else()
   # Processors with SSSE3 but not SSE4 take the scalar kernels, which saves a fifth of the build.
   set(unused_targets HWY_SSSE3)
