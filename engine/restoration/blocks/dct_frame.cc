@@ -76,7 +76,10 @@ class BlockColumn {
         const Floats strength = gain * Splat(strengths_[u * kSize + v]);
         const Floats power = pilot[v] * pilot[v];
         if constexpr (kPiloted) {
-          const Floats lost = strength * hn::ApproximateReciprocal(power + strength) * line[v];
+          // NEON's estimate has only 8 bits.
+          const Floats inverse = HWY_ARCH_ARM ? Splat(1) / (power + strength)
+                                              : hn::ApproximateReciprocal(power + strength);
+          const Floats lost = strength * inverse * line[v];
           own = hn::MulAdd(lost, line[v], own);
           own_misfit = hn::MulAdd(pilot[v] - line[v], pilot[v] - line[v], own_misfit);
           line[v] = line[v] - lost;
