@@ -83,7 +83,8 @@ test-current:
 	cmake -S . -B $(BUILD)-current -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
 	  -DCMAKE_PREFIX_PATH=$(abspath $(BUILD))-current/conda \
 	  -DCMAKE_CXX_FLAGS="-DHWY_COMPILE_ONLY_STATIC -DNDEBUG" \
-	  -DCMAKE_EXE_LINKER_FLAGS=-L$(abspath $(BUILD))-current/conda/lib
+	  -DCMAKE_EXE_LINKER_FLAGS=-L$(abspath $(BUILD))-current/conda/lib \
+	  -DCMAKE_EXE_LINKER_FLAGS_NONE=-Wl,-rpath,$(abspath $(BUILD))-current/conda/lib
 	cmake --build $(BUILD)-current --parallel $(JOBS) --target gibbsd gibbs
 	$(subst /bin ,-current/bin ,$(pytest)) tests/e2e/test_stored.py tests/e2e/test_cli.py tests/e2e/test_api.py
 
