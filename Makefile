@@ -75,8 +75,8 @@ test-arm64:
 	cmake --build $(BUILD)-arm64 --parallel $(JOBS)
 	ctest --test-dir $(BUILD)-arm64 --parallel $(JOBS) --output-on-failure --no-tests=error
 
-# Unoptimised and for one instruction set, since only the interfaces are in question.
-# That Abseil links only with NDEBUG.
+# Unoptimised and for one instruction set, since only the interfaces are in question; the
+# three largest jobs are then too slow. That Abseil links only with NDEBUG.
 test-current:
 	deploy/install.sh build test
 	test -d $(BUILD)-current/conda || $(conda) $(abspath $(BUILD))-current/conda libgrpc libprotobuf
@@ -86,7 +86,8 @@ test-current:
 	  -DCMAKE_EXE_LINKER_FLAGS=-L$(abspath $(BUILD))-current/conda/lib \
 	  -DCMAKE_EXE_LINKER_FLAGS_NONE=-Wl,-rpath,$(abspath $(BUILD))-current/conda/lib
 	cmake --build $(BUILD)-current --parallel $(JOBS) --target gibbsd gibbs
-	$(subst /bin ,-current/bin ,$(pytest)) tests/e2e/test_stored.py tests/e2e/test_cli.py tests/e2e/test_api.py
+	$(subst /bin ,-current/bin ,$(pytest)) -k "not (fifty_megapixels or does_not_read or long_step)" \
+	  tests/e2e/test_stored.py tests/e2e/test_cli.py tests/e2e/test_api.py
 
 train:
 	test -x $(BUILD)/torch/bin/python || $(conda) $(abspath $(BUILD))/torch 'pytorch-cpu>=2.9' numpy pillow

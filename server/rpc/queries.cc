@@ -28,7 +28,7 @@ v1::GetServerInfoResponse Describe(const Limits& limits) {
   return info;
 }
 
-// Its request is empty, so it is not read.
+// Its request is empty, but gRPC's newer in-process transport drops an answer that precedes it.
 class InfoCall final : public Call {
  public:
   using Call::Call;
@@ -40,12 +40,14 @@ class InfoCall final : public Call {
   }
 
   void Begin() override {
-    const absl::Status status = Identify().status();
-    status.ok()
-        ? stream_.WriteAndFinish(Describe(host().backend().limits), {}, grpc::Status::OK, Then())
-        : stream_.Finish(Answer(status), Then());
+    if (const absl::Status status = Identify().status(); !status.ok())
+      return stream_.Finish(Answer(status), Then());
+    stream_.Read(&request_, Then([this](bool /*ok*/) {
+      stream_.WriteAndFinish(Describe(host().backend().limits), {}, grpc::Status::OK, Then());
+    }));
   }
 
+  v1::GetServerInfoRequest request_;
   grpc::ServerAsyncReaderWriter<v1::GetServerInfoResponse, v1::GetServerInfoRequest> stream_{
       context()};
 };
