@@ -9,6 +9,7 @@
 #include "engine/core/opencv_view.h"
 #include "engine/core/quantile.h"
 #include "engine/motion/homography.h"
+#include "engine/restoration/frames/aliased_noise.h"
 #include "engine/restoration/frames/burst_motion.h"
 #include "engine/restoration/frames/warped_sampling.h"
 #include "engine/restoration/learnt/learnt_prior.h"
@@ -204,6 +205,8 @@ absl::StatusOr<SuperresResult> SolveWhole(const std::vector<Image>& frames,
   GIBBS_ASSIGN_OR_RETURN(static_cast<RestorationResult&>(result),
                          restoration::SweepAndRestore(observation, noise * sigma,
                                                       options.restoration, method, control));
+  if (count > 1 && method.solver == RestorationSolver::kSplitting)
+    restoration::RemoveAliasedNoise(frames[0], camera.scale, result.image);
   return result;
 }
 

@@ -121,6 +121,19 @@ def test_a_hand_held_burst_leaves_no_ghosts(gibbs, move, share):
     assert error(result[path], truth[path]) < 1.1 * error(enlarged[path], truth[path])
 
 
+def test_blotches_in_a_burst_do_not_become_stripes(gibbs):
+    scene = ndimage.gaussian_filter(data.camera()[100:356, 150:406].astype(float), 3)
+    for frame in range(8):
+        moved = ndimage.shift(scene, (frame % 2, frame // 2 % 2), mode="nearest")
+        blotches = (ndimage.gaussian_filter(noise(12, (128, 128), frame), 1)
+                    + ndimage.gaussian_filter(noise(200, (128, 128), 9 + frame), 6))
+        np.save(f"f{frame}.npy", moved.reshape(128, 2, 128, 2).mean((1, 3)) + blotches)
+    gibbs("superres " + " ".join(f"f{frame}.npy" for frame in range(8)) + " -o out.npy")
+    # The sixth difference has a gain of 64 at the finest frequency, and hides the scene.
+    stripes = np.diff(np.load("out.npy")[16:-16, 16:-16], 6) / 64
+    assert np.abs(stripes).max() < 0.5
+
+
 OWN_TABLES = {"qtables": [[20 + 3 * (at % 8) + 5 * (at // 8) for at in range(64)], [40] * 64]}
 
 
