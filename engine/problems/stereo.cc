@@ -258,13 +258,14 @@ double StereoBytes(Extent extent, int channels, const StereoOptions& options, in
   const bool planes = options.ChooseModel() == StereoModel::kPlanes;
   const double matching = stereo::MatchPairBytes(extent, channels, RobustOptions(options), threads);
   // The views and their matches stay for the planes, and then for the medians' copies.
-  const double finishing =
-      2 * stereo::StereoView::Bytes(extent) + Image::Bytes(extent, 6) +
-      (planes ? stereo::SurfacesBytes(extent) : Image::Bytes(extent, 2)) +
-      (planes && options.solver.effort == Effort::kBest
-           ? stereo::SlantedPlanesBytes(extent, labels, threads) + Image::Bytes(extent, 2)
-           : 0);
-  return Image::Bytes(extent, 2 * channels) + std::max(matching, finishing);
+  const double finishing = 2 * stereo::StereoView::Bytes(extent) + Image::Bytes(extent, 6) +
+                           (planes ? stereo::SurfacesBytes(extent) : Image::Bytes(extent, 2));
+  const double refining = planes && options.solver.effort == Effort::kBest
+                              ? stereo::SurfacesBytes(extent) +
+                                    stereo::SlantedPlanesBytes(extent, labels, threads) +
+                                    Image::Bytes(extent, 2)
+                              : 0;
+  return Image::Bytes(extent, 2 * channels) + std::max(matching, finishing) + refining;
 }
 
 }  // namespace gibbs
